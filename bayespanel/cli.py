@@ -1,0 +1,359 @@
+"""The command line. It parses arguments and prints; the imports wait until a command needs them."""
+
+import functools
+import inspect
+import sys
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+app = typer.Typer(
+    help="From a table of biomarkers to a small diagnostic panel with a guaranteed error rate.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def _option(
+    kind: Any, help: str, *names: str, panel: str | None = None, metavar: str | None = None
+) -> Any:
+    return Annotated[
+        kind | None,
+        Option(*names, help=help, rich_help_panel=panel, metavar=metavar, show_default=False),
+    ]
+
+
+_reading = functools.partial(_option, panel="Reading the table")
+READING = {
+    "sheet": _reading(str, "The sheet of a workbook."),
+    "layout": _reading(str, "wide, markers-in-rows or long. Olink's long form is recognised."),
+    "long_columns": _reading(
+        tuple[str, str, str], "The columns of a long table.", metavar="SAMPLE MARKER VALUE"
+    ),
+    "samples": _reading(Path, "A sample sheet to join on the ID."),
+    "samples_sheet": _reading(str, "Its sheet, in that file or in the table's own."),
+    "samples_id": _reading(str, "Its ID column, if that has another name."),
+    "keep_rows": _reading(
+        list[str], "Use only these rows. Repeat it for more values.", metavar="COL=VALUE"
+    ),
+    "drop_rows": _reading(list[str], "Leave these rows out; * is a wildcard.", metavar="COL=VALUE"),
+    "decimal": _reading(str, "The decimal mark, where a number such as 1,234 is ambiguous."),
+    "encoding": _reading(str, "The text encoding, if not UTF-8."),
+}
+_roles = functools.partial(_option, panel="Columns and labels", metavar="COL")
+ID = _roles(str, "The column that names each row.", "--id")
+LABELS = {
+    "outcome": _roles(str, "The column of class labels."),
+    "case": _roles(list[str], "A label of the cases. Repeat it for several.", metavar="LABEL"),
+    "control": _roles(list[str], "A label of the controls.", metavar="LABEL"),
+    "id": ID,
+    "groups": _roles(str, "The column that names each row's subject, if subjects repeat."),
+}
+PREVALENCE = _option(float, "The prevalence where the test will be used, such as 0.02.")
+_test = functools.partial(_option, panel="The locked test")
+_model = functools.partial(_option, panel="Model and resampling")
+STUDY = LABELS | {
+    "covariates": _roles(
+        list[str], "A clinical column that is never shrunk or dropped.", "--covariate"
+    ),
+    "markers": _roles(
+        list[str], "A marker, or a pattern with *. By default every numeric column.", "--marker"
+    ),
+    "exclude": _roles(list[str], "A column to leave out, or a pattern with *."),
+    "sensitivity": _test(float, "The sensitivity to guarantee, such as 0.9."),
+    "specificity": _test(
+        float, "The specificity to guarantee. With both, the test has a grey zone."
+    ),
+    "confidence": _test(float, "How sure the guarantee is; 0.95 by default."),
+    "prevalence": PREVALENCE,
+    "size": _test(str, "The number of markers, or auto (the default), npc or all."),
+    "max_size": _test(int, "The largest panel to try; 20 by default."),
+    "forced": _test(list[str], "A marker that every panel must have.", "--force", metavar="COL"),
+    "banned": _test(list[str], "A marker that no panel may have.", "--ban", metavar="COL"),
+    "expected_nonzero": _model(float, "A guess at how many markers matter; 5 by default."),
+    "marker_transform": _model(str, "auto (the default), log or none."),
+    "engine": _model(str, "embedded (the default) or stan."),
+    "cv": _model(int, "Cross-validation folds; 10 by default.", "--folds"),
+    "random_state": _model(int, "The seed; 0 by default.", "--seed"),
+}
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results.")]
+Jobs = Annotated[int, Option(help="Fits to run at once; -1 is one a core.")]
+Quiet = Annotated[bool, Option("--quiet", help="Print only the closing summary.")]
+StudyTable = Annotated[
+    Path, Argument(help="A table of subjects, or a study.toml.", show_default=False)
+]
+Panel = Annotated[Path, Argument(help="A study's panel.json.", show_default=False)]
+NewTable = Annotated[Path, Argument(help="A table of new subjects.", show_default=False)]
+SettingsFile = Annotated[Path | None, Option("--settings", help="A study.toml to start from.")]
+
+
+def _command(**shared: dict[str, Any]) -> Callable[[Callable[..., None]], None]:
+    """Register a command that is also given, as one dict each, the shared options that were set."""
+
+    def register(function: Callable[..., None]) -> None:
+        @functools.wraps(function)
+        def call(**given: Any) -> None:
+            groups = {
+                group: {
+                    name: value for name in options if (value := given.pop(name)) not in (None, [])
+                }
+                for group, options in shared.items()
+            }
+            function(**given, **groups)
+
+        own = [
+            p for name, p in inspect.signature(function).parameters.items() if name not in shared
+        ]
+        added = [
+            inspect.Parameter(
+                name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+            )
+            for options in shared.values()
+            for name, annotation in options.items()
+        ]
+        call.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+        call.__annotations__ = {
+            parameter.name: parameter.annotation for parameter in [*own, *added]
+        }
+        app.command()(call)
+
+    return register
+
+
+def _source(path: Path, reading: dict[str, Any], id: str | None) -> Any:
+    from .data.reading.table import TableSource
+
+    for name in {"keep_rows", "drop_rows"} & reading.keys():
+        rules: dict[str, list[str]] = {}
+        for rule in reading[name]:
+            column, equals, value = rule.partition("=")
+            if not equals:
+                raise ValueError(f"A row filter is written COLUMN=VALUE, unlike {rule!r}.")
+            rules.setdefault(column.strip(), []).append(value)
+        reading = reading | {name: rules}
+    return TableSource.checked(path=path, id=id, **reading)
+
+
+def _study_arguments(
+    table: Path, settings: Path | None, reading: dict[str, Any], study: dict[str, Any]
+) -> dict[str, Any]:
+    if "expected_nonzero" in study:
+        study["prior"] = {
+            "kind": "RegularizedHorseshoe",
+            "expected_nonzero": study.pop("expected_nonzero"),
+        }
+    if table.suffix.lower() != ".toml":
+        if settings is None and "outcome" not in study:
+            raise ValueError("Name the column of class labels with --outcome.")
+        return {"table": _source(table, reading, study.get("id")), "settings": settings} | study
+    if reading:
+        raise ValueError(f"With a study.toml, say how to read the table under its [table] heading.")
+    return {"table": table} | study
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"bayespanel {version('bayespanel')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _top(
+    version: Annotated[
+        bool, Option("--version", help="Print the version.", callback=_print_version)
+    ] = False,
+) -> None:
+    pass
+
+
+def _run(out: Path, overwrite: bool, jobs: int, quiet: bool, **arguments: Any) -> None:
+    from .study.protocol import run_study
+
+    result = run_study(out=out, overwrite=overwrite, n_jobs=jobs, progress=not quiet, **arguments)
+    print(f"\n{result.summary}\n\nThe report is {out / 'report.html'}")
+
+
+@_command()
+def demo(
+    out: Annotated[Path, Option(help="The folder for the results.")] = Path("demo-results"),
+    engine: Annotated[str, Option(help="embedded or stan.")] = "embedded",
+    overwrite: Overwrite = False,
+    jobs: Jobs = -1,
+    quiet: Quiet = False,
+) -> None:
+    """Run a whole study on the Wisconsin breast cancer data."""
+    from .data.datasets import write_breast_cancer
+    from .study.folder import require_unused
+
+    require_unused(out, overwrite)
+    table = write_breast_cancer(out / "wisconsin.csv")
+    _run(
+        out,
+        overwrite,
+        jobs,
+        quiet,
+        table=table,
+        outcome="diagnosis",
+        case="malignant",
+        engine=engine,
+    )
+
+
+@_command(study=STUDY, reading=READING)
+def run(
+    table: StudyTable,
+    out: Annotated[
+        Path, Option(help="The folder for the results. An interrupted run resumes.")
+    ] = Path("results"),
+    settings: SettingsFile = None,
+    overwrite: Overwrite = False,
+    jobs: Jobs = -1,
+    scheduler: Annotated[
+        str | None, Option(help="Run the fits on this Dask scheduler.", metavar="ADDRESS")
+    ] = None,
+    quiet: Quiet = False,
+    *,
+    study: dict[str, Any],
+    reading: dict[str, Any],
+) -> None:
+    """Run a whole study: audit, posterior, evidence, selection and a locked test."""
+    from .parallel import on_scheduler
+
+    arguments = _study_arguments(table, settings, reading, study)
+    with on_scheduler(scheduler):
+        _run(out, overwrite, jobs, quiet, **arguments)
+
+
+@_command(study=STUDY, reading=READING)
+def check(
+    table: StudyTable,
+    settings: SettingsFile = None,
+    *,
+    study: dict[str, Any],
+    reading: dict[str, Any],
+) -> None:
+    """Print each column's role and the audit, without sampling."""
+    from .study.protocol import check_study
+
+    print(check_study(**_study_arguments(table, settings, reading, study)))
+
+
+@_command(naming={"id": ID}, reading=READING)
+def predict(
+    panel: Panel,
+    table: NewTable,
+    out: Annotated[
+        Path | None, Option(help="A CSV file for the calls; by default they are printed.")
+    ] = None,
+    overwrite: Overwrite = False,
+    *,
+    naming: dict[str, Any],
+    reading: dict[str, Any],
+) -> None:
+    """Score new subjects with a locked test."""
+    from .data.files import csv_text, write_text
+    from .data.frames import subject_index
+    from .data.reading.table import Provenance, read_source
+    from .study.panel import LockedPanel
+
+    if (
+        out is not None
+        and out.exists()
+        and (not overwrite or out.samefile(table) or out.samefile(panel))
+    ):
+        raise FileExistsError(
+            f"{out} exists. Name another file, or give --overwrite unless it is an input."
+        )
+    test, subjects = LockedPanel.load(panel), read_source(_source(table, reading, naming.get("id")))
+    calls = test.predict(subjects).set_axis(subject_index(subjects, naming.get("id")))
+    if out is None:
+        print(csv_text(calls), end="")
+    else:
+        write_text(out, csv_text(calls))
+    counts = ", ".join(f"{count} {call}" for call, count in calls["call"].value_counts().items())
+    flagged = (calls["flags"] != "").sum()
+    print(
+        *Provenance.of(subjects).notes,
+        f"Calls: {counts}. Flagged: {flagged}.",
+        sep="\n",
+        file=sys.stderr,
+    )
+
+
+@_command(
+    options=LABELS
+    | {
+        "subgroups": _roles(list[str], "Give error rates within its levels too.", "--subgroup"),
+        "prevalence": PREVALENCE,
+    },
+    reading=READING,
+)
+def validate(
+    panel: Panel,
+    table: NewTable,
+    out: Annotated[Path, Option(help="The folder for the results.")] = Path("validation"),
+    overwrite: Overwrite = False,
+    *,
+    options: dict[str, Any],
+    reading: dict[str, Any],
+) -> None:
+    """Apply a locked test to a new cohort whose outcomes are known."""
+    from .data.reading.table import read_source
+    from .study.panel import LockedPanel
+
+    if "outcome" not in options:
+        raise ValueError("Name the column of class labels with --outcome.")
+    result = LockedPanel.load(panel).validate(
+        read_source(_source(table, reading, options.get("id"))), **options
+    )
+    result.save(out, overwrite)
+    print(f"{result}\n\nThe report is {out / 'report.html'}")
+
+
+@_command()
+def plan(
+    markers: Annotated[int | None, Option(help="How many markers will be measured.")] = None,
+    c_statistic: Annotated[
+        float | None, Option(help="The C that unlimited data would reach.")
+    ] = None,
+    nonzero_share: Annotated[float, Option(help="The share of markers with any effect.")] = 1.0,
+    information: Annotated[float, Option(help="The share of the information to learn.")] = 0.8,
+    controls_per_case: Annotated[float, Option(help="Controls for each case.")] = 1.0,
+    sensitivity: Annotated[float | None, Option(help="A sensitivity to guarantee.")] = None,
+    specificity: Annotated[float | None, Option(help="A specificity to guarantee.")] = None,
+    confidence: Annotated[float, Option(help="How sure the guarantee is.")] = 0.95,
+) -> None:
+    """Say how many subjects a study needs, to learn from and to set a cut-off."""
+    from .study.sample_size import describe_needs
+
+    panel = {"nonzero_share": nonzero_share, "controls_per_case": controls_per_case}
+    print(
+        describe_needs(
+            markers, c_statistic, information, sensitivity, specificity, confidence, **panel
+        )
+    )
+
+
+@app.command("install-stan")
+def install_stan() -> None:
+    """Install CmdStan for the Stan engine, unless it is there already."""
+    from .model.engines.cmdstan import install_cmdstan
+
+    print(f"CmdStan is at {install_cmdstan()}")
+
+
+def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+    try:
+        app()
+    except (ValueError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)

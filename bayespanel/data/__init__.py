@@ -1,0 +1,1 @@
+"""Tables, outcome labels, preprocessing and splits."""

@@ -1,0 +1,24 @@
+"""Data for examples."""
+
+from pathlib import Path
+
+import pandas as pd
+from sklearn import datasets
+
+from .files import csv_text, write_text
+
+
+def load_breast_cancer() -> tuple[pd.DataFrame, pd.Series]:
+    """The Wisconsin diagnostic data of Wolberg, Street and Mangasarian, from scikit-learn's copy.
+
+    Returns 30 measurements of cell nuclei for 569 tumours, and "malignant" or "benign" for each.
+    """
+    data = datasets.load_breast_cancer(as_frame=True)
+    return data.data, pd.Series(data.target_names[data.target], name="diagnosis")
+
+
+def write_breast_cancer(path: Path) -> Path:
+    """Write those data as a CSV file whose outcome column is "diagnosis"."""
+    X, y = load_breast_cancer()
+    write_text(path, csv_text(pd.concat([y, X], axis=1)))
+    return path

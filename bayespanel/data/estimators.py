@@ -1,0 +1,138 @@
+"""Fitting and scoring any scikit-learn classifier in terms of cases and controls."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, logit
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags
+from sklearn.utils.validation import has_fit_parameter
+
+from .frames import take_rows
+
+
+class BinaryClassifier(ClassifierMixin, BaseEstimator):
+    """A two-class estimator that knows which of its `classes_` is the case."""
+
+    classes_: np.ndarray
+    case_: Any
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _labels(self, is_case: np.ndarray) -> np.ndarray:
+        return self.classes_[(is_case == (self.classes_[1] == self.case_)).astype(int)]
+
+
+class LogOddsClassifier(BinaryClassifier, ABC):
+    """scikit-learn's prediction methods, for an estimator that gives the log odds of the case."""
+
+    @abstractmethod
+    def log_odds(self, X: Any) -> np.ndarray: ...
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Log odds of `classes_[1]`, whichever label is the case; shape (subjects,)."""
+        return self.log_odds(X) * _sign(self, self.case_)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Probabilities in the order of `classes_`; shape (subjects, 2)."""
+        return expit(np.outer(self.decision_function(X), [-1, 1]))
+
+    def predict_risk(self, X: Any) -> np.ndarray:
+        """The probability of being a case; shape (subjects,)."""
+        return expit(self.log_odds(X))
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The likelier label; shape (subjects,)."""
+        chosen = (self.decision_function(X) > 0).astype(int)
+        return self.classes_[chosen]
+
+
+def _sign(fitted: Any, case: Any) -> int:
+    return 1 if fitted.classes_[1] == case else -1
+
+
+def _group_arguments(estimator: Any, groups: Any) -> dict[str, Any]:
+    if groups is None:
+        return {}
+    if isinstance(estimator, Pipeline):
+        return {
+            f"{step}__{name}": value
+            for step, inner in estimator.steps
+            if hasattr(inner, "fit")
+            for name, value in _group_arguments(inner, groups).items()
+        }
+    # scikit-learn's searches take `groups` among their keyword arguments, for their splitter.
+    splits_by_group = "Group" in type(getattr(estimator, "cv", None)).__name__
+    return {"groups": groups} if splits_by_group or has_fit_parameter(estimator, "groups") else {}
+
+
+def fit_on_rows(
+    estimator: Any,
+    X: Any,
+    y: np.ndarray,
+    groups: Any,
+    rows: np.ndarray,
+    seed: int,
+    *,
+    as_fold: bool,
+) -> Any:
+    """Fit a copy of `estimator`, giving `seed` to any part of it that was left unseeded.
+
+    `as_fold` says that only the copy's predictions will be used, so a sampler may stop sooner.
+    """
+    copy = clone(estimator)
+    for name, value in copy.get_params(deep=True).items():
+        parameter = name.rpartition("__")[2]
+        if parameter == "random_state" and value is None:
+            copy.set_params(**{name: seed})
+        elif parameter == "converge_on" and as_fold:
+            copy.set_params(**{name: "predictions"})
+    groups = None if groups is None else np.asarray(groups)[rows]
+    return copy.fit(take_rows(X, rows), y[rows], **_group_arguments(copy, groups))
+
+
+def case_scores(fitted: Any, X: Any, case: Any) -> np.ndarray:
+    """Scores that rise towards the case, on whatever scale the estimator has."""
+    if hasattr(fitted, "decision_function"):
+        return np.ravel(fitted.decision_function(X)).astype(float) * _sign(fitted, case)
+    return fitted.predict_proba(X)[:, list(fitted.classes_).index(case)].astype(float)
+
+
+def case_log_odds(fitted: Any, X: Any, case: Any) -> np.ndarray:
+    """The log odds of the case, taken from `decision_function` where that is what it holds.
+
+    Probabilities round to 1 beyond 37 nats, which would turn a large loss into an infinite one.
+    """
+    if isinstance(fitted, LogOddsClassifier):
+        return case_scores(fitted, X, case)
+    if not hasattr(fitted, "predict_proba"):
+        raise ValueError(
+            f"{type(fitted).__name__} gives no probabilities. Wrap it in CalibratedClassifierCV."
+        )
+    risk = fitted.predict_proba(X)[:, list(fitted.classes_).index(case)].astype(float)
+    if hasattr(fitted, "decision_function"):
+        scores = case_scores(fitted, X, case)
+        if np.allclose(expit(scores), risk, rtol=0, atol=1e-6):
+            return scores
+    return logit(risk)
+
+
+def diagnostics_of(fitted: Any) -> tuple[Any, ...]:
+    """The sampler diagnostics of a fitted estimator: one, or none if it has no sampler."""
+    last = (
+        fitted[-1] if isinstance(fitted, Pipeline) else getattr(fitted, "best_estimator_", fitted)
+    )
+    found = getattr(last, "diagnostics_", None)
+    return () if found is None else (found,)
+
+
+def with_case(estimator: Any, case: Any) -> Any:
+    """An unfitted copy in which every part that takes a `case` has this one."""
+    names = (name for name in estimator.get_params(deep=True) if name.rpartition("__")[2] == "case")
+    return clone(estimator).set_params(**dict.fromkeys(names, case))

@@ -1,0 +1,55 @@
+"""What every result shares: a table, shown as text in a terminal and as HTML in a notebook."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from html import escape
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from .messages import listed
+
+
+class Estimate(NamedTuple):
+    """A number and its interval. Formatting it, as in f"{estimate:.2f}", shows all three."""
+
+    value: float
+    lower: float
+    upper: float
+
+    def __format__(self, spec: str) -> str:
+        if math.isnan(self.value):
+            return "not defined"
+        return f"{self.value:{spec}} ({self.lower:{spec}} to {self.upper:{spec}})"
+
+
+class Result(ABC):
+    @abstractmethod
+    def to_frame(self) -> pd.DataFrame: ...
+
+    @abstractmethod
+    def _heading(self) -> str: ...
+
+    def _display(self) -> pd.DataFrame:
+        return self.to_frame()
+
+    def __repr__(self) -> str:
+        table = self._display().to_string(float_format="{:.3f}".format, max_rows=60, na_rep="")
+        return f"{self._heading()}\n{table}"
+
+    def _repr_html_(self) -> str:
+        table = self._display().to_html(float_format="{:.3f}".format, max_rows=60, na_rep="")
+        return f"<p>{escape(self._heading())}</p>{table}"
+
+
+def tail_probabilities(confidence: float) -> tuple[float, float]:
+    if not 0 < confidence < 1:
+        raise ValueError(f"confidence must lie between 0 and 1, such as 0.95, not {confidence!r}.")
+    return (1 - confidence) / 2, (1 + confidence) / 2
+
+
+def choose_plot(routines: Mapping[str, Callable[[], Any]], kind: str) -> Any:
+    if kind not in routines:
+        raise ValueError(f"There is no plot {kind!r}. Choose from {listed(routines)}.")
+    return routines[kind]()

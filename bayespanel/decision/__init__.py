@@ -1,0 +1,1 @@
+"""Cut-offs with a guaranteed error rate, and comparisons under that guarantee."""

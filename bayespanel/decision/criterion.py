@@ -1,0 +1,206 @@
+"""The Neyman-Pearson criterion: the other class's error, with the promise kept (Chen, Li and Tong)."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from ..data.estimators import case_scores, diagnostics_of
+from ..data.frames import take_rows
+from ..data.labels import stated_case
+from ..data.messages import listed
+from ..data.result import Result
+from ..data.splits import ThreeWaySplit, three_way_split
+from ..evidence.cross_validation import Cohort
+from ..parallel import Seed, run_tasks, spawn_seeds
+from .cutoff import np_cutoff
+from .targets import Target, require_target
+from .umbrella import number_to_hold_out, protected_rows
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class NPCResult(Result):
+    """Each candidate's error in the unprotected class, averaged over shared splits.
+
+    `lower` and `upper` are approximate 95% limits that allow for the splits' overlap (Nadeau and
+    Bengio 2003). `split_se` is only the noise of splitting. The winner's NPC is optimistic.
+
+    Attributes
+    ----------
+    errors : array of shape (targets, candidates, splits)
+    classical : array of shape (candidates, splits)
+        The overall error of calling whichever class is likelier.
+    """
+
+    targets: tuple[Target, ...]
+    candidates: tuple[Hashable, ...]
+    errors: np.ndarray
+    classical: np.ndarray
+    diagnostics: tuple[Any, ...]
+
+    @property
+    def best(self) -> Hashable:
+        """The candidate with the smallest NPC at the first target; the earliest, if tied."""
+        return self.candidates[self.errors[0].mean(axis=1).argmin()]
+
+    @property
+    def converged(self) -> bool:
+        return all(fit.converged for fit in self.diagnostics)
+
+    def _table(self, errors: np.ndarray) -> pd.DataFrame:
+        n_splits, mean = errors.shape[1], errors.mean(axis=1)
+        # Half of the class is tested in each split, which adds 1 to the usual 1 / splits.
+        reach = stats.t.ppf(0.975, n_splits - 1) * np.sqrt(1 / n_splits + 1)
+        differences = errors - errors[mean.argmin()]
+        spread, paired = errors.std(axis=1, ddof=1), differences.std(axis=1, ddof=1)
+        columns = {
+            "npc": mean,
+            "lower": (mean - reach * spread).clip(0, 1),
+            "upper": (mean + reach * spread).clip(0, 1),
+            "split_se": spread / np.sqrt(n_splits),
+            "delta_best": mean - mean.min(),
+            "delta_best_lower": (mean - mean.min() - reach * paired).clip(-1, 1),
+            "delta_best_upper": (mean - mean.min() + reach * paired).clip(-1, 1),
+            "classical_error": self.classical.mean(axis=1),
+        }
+        return pd.DataFrame(
+            columns, pd.Index(self.candidates, name="candidate", tupleize_cols=False)
+        )
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row a candidate; with several targets, one for each alpha and candidate."""
+        tables = {
+            t.alpha: self._table(errors)
+            for t, errors in zip(self.targets, self.errors, strict=True)
+        }
+        return pd.concat(tables, names=["alpha"]) if len(tables) > 1 else tables.popitem()[1]
+
+    def _heading(self) -> str:
+        targets = "; ".join(map(str, self.targets))
+        return (
+            f"NPC, or 1 - {self.targets[0].other_name}, for {targets}, on {self.errors.shape[2]} "
+            f"held-out splits. Best: {self.best!r}."
+            + " Some fits did not converge."
+            * (not self.converged)
+        )
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        from ..plots.decision import npc
+
+        tables = {
+            str(t): self._table(errors) for t, errors in zip(self.targets, self.errors, strict=True)
+        }
+        return npc(tables, self.targets[0].other_name, ax)
+
+
+def _score_split(
+    name: Hashable, estimator: Any, cohort: Cohort, split: ThreeWaySplit, seed: int
+) -> tuple[dict[Hashable, np.ndarray], float, tuple[Any, ...]]:
+    """Each candidate's scores for the cut-off rows and then the test rows, and the neutral score."""
+    fitted = cohort.fit(estimator, split.train, seed)
+    subjects = take_rows(cohort.X, np.concatenate([split.cutoff, split.test]))
+    if hasattr(fitted, "candidate_log_odds"):
+        return fitted.candidate_log_odds(subjects, fitted.max_size), 0.0, diagnostics_of(fitted)
+    scores = {name: case_scores(fitted, subjects, cohort.outcome.case)}
+    return scores, 0.0 if hasattr(fitted, "decision_function") else 0.5, diagnostics_of(fitted)
+
+
+def _as_mapping(candidates: Any) -> dict[Hashable, Any]:
+    named = dict(candidates) if isinstance(candidates, Mapping) else {"model": candidates}
+    # A selection path stands for the search that made it.
+    named = {
+        name: c if hasattr(c, "fit") else getattr(c, "search", None) for name, c in named.items()
+    }
+    if not named or any(estimator is None for estimator in named.values()):
+        raise ValueError(
+            "npc takes an estimator, a selection path, or a mapping from names to them."
+        )
+    if sum(hasattr(estimator, "candidate_log_odds") for estimator in named.values()) > 1:
+        raise ValueError(
+            "Give npc one path at a time. Calls with one random_state share their splits."
+        )
+    return named
+
+
+def npc(
+    candidates: Any,
+    X: Any,
+    y: Any,
+    *,
+    target: Target | Sequence[Target],
+    n_splits: int = 10,
+    groups: Any = None,
+    case: Any = None,
+    n_jobs: int | None = None,
+    random_state: Seed = 0,
+) -> NPCResult:
+    """Compare classifiers by the error they make in one class while protecting the other.
+
+    Each split trains on part of both classes, sets the cut-off on the rest of the protected
+    class, and counts errors in the other half of the other class.
+
+    Parameters
+    ----------
+    candidates : mapping from name to estimator, or a `SelectionPath` or `MarkerSearch`
+        A path is refitted once in each split, and gives the candidates 0, 1, ... and "full".
+    target : Sensitivity or Specificity, or several of one kind
+        The strictest decides how many subjects are held out.
+    """
+    named = _as_mapping(candidates)
+    targets = tuple(map(require_target, target if isinstance(target, Sequence) else [target]))
+    if len({t.protects_cases for t in targets}) != 1 or len({t.alpha for t in targets}) < len(
+        targets
+    ):
+        raise ValueError("The targets must protect the same class, each at a different level.")
+    if n_splits < 2:
+        raise ValueError("n_splits must be at least 2.")
+    stated = {stated_case(estimator, case) for estimator in named.values()} - {None}
+    if len(stated) > 1:
+        raise ValueError(f"The candidates disagree on the case: {listed(stated)}. Give `case`.")
+    cohort = Cohort.of(X, y, groups, next(iter(stated), None))
+    strictest = max(targets, key=lambda t: t.min_held_out)
+    member, count = protected_rows(cohort, strictest), number_to_hold_out(cohort, strictest)
+    seeds = spawn_seeds(random_state, n_splits)
+    splits = [three_way_split(member, count, cohort.groups, seed) for seed in seeds]
+    tasks = [
+        (*item, cohort, *pair) for item in named.items() for pair in zip(splits, seeds, strict=True)
+    ]
+    results = run_tasks(_score_split, tasks, n_jobs=n_jobs, label="NPC")
+
+    errors: dict[Hashable, list[list[float]]] = {}
+    for (scored, neutral, _), (*_, split, _) in zip(results, tasks, strict=True):
+        for name, scores in scored.items():
+            held, tested = np.split(scores, [len(split.cutoff)])
+            wrong = [np_cutoff(held, t).is_case(tested) == t.protects_cases for t in targets]
+            by_class = [
+                ((part > neutral) == strictest.protects_cases).mean() for part in (held, tested)
+            ]
+            classical = member.mean() * (1 - by_class[0]) + (1 - member.mean()) * by_class[1]
+            errors.setdefault(name, []).append([*np.mean(wrong, axis=1), classical])
+    if any(len(rows) != n_splits for rows in errors.values()):
+        raise ValueError(
+            'A path gives the names 0, 1, ... and "full". Call the other candidates otherwise.'
+        )
+    table = np.array(list(errors.values())).transpose(2, 0, 1)
+    diagnostics = tuple(found for *_, each in results for found in each)
+    return NPCResult(targets, tuple(errors), table[:-1], table[-1], diagnostics)
+
+
+@dataclass(frozen=True)
+class SmallestNPC:
+    """A `size` for `ProjectedClassifier`: the smallest within one split error of the best NPC."""
+
+    target: Target
+    n_splits: int = 10
+
+    def __call__(self, search: Any, X: Any, y: Any, groups: Any, random_state: Seed) -> int:
+        options = {"n_splits": self.n_splits, "groups": groups, "random_state": random_state}
+        table = npc(search, X, y, target=self.target, **options).to_frame().drop("full")
+        best = table.loc[table["npc"].idxmin()]
+        return int(table.index[table["npc"] <= best["npc"] + best["split_se"]][0])

@@ -1,0 +1,93 @@
+"""A three-way test: rule out, indeterminate or rule in, with both error rates guaranteed."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from ..parallel import Seed, spawn_seeds
+from .cutoff import Cutoff
+from .targets import Sensitivity, Specificity, Target
+from .umbrella import CutoffClassifier, fit_and_cut, number_to_hold_out
+
+
+def share_confidence(sensitivity: Sensitivity, specificity: Specificity) -> list[Target]:
+    """Two targets that together hold at the confidence that both state.
+
+    The cut-offs come from different subjects, so their chances of holding multiply.
+    """
+    if not (isinstance(sensitivity, Sensitivity) and isinstance(specificity, Specificity)):
+        raise ValueError("A grey zone takes a Sensitivity and a Specificity, in that order.")
+    if sensitivity.confidence != specificity.confidence:
+        raise ValueError("The two targets must state the same confidence: it is for both together.")
+    return [
+        replace(target, confidence=target.confidence**0.5) for target in (sensitivity, specificity)
+    ]
+
+
+def uncrossed(rule_out: Cutoff, rule_in: Cutoff) -> tuple[Cutoff, Cutoff]:
+    """Where the cut-offs cross, any one between them keeps both promises; take the middle."""
+    if rule_out.threshold <= rule_in.threshold:
+        return rule_out, rule_in
+    middle = (rule_out.threshold + rule_in.threshold) / 2
+    return replace(rule_out, threshold=middle), replace(rule_in, threshold=middle)
+
+
+class GreyZoneClassifier(CutoffClassifier):
+    """Two cut-offs on one score, with "indeterminate" between them.
+
+    With the targets' confidence, both hold together: at most 1 - sensitivity of cases are ruled
+    out, and at most 1 - specificity of controls are ruled in. Indeterminate subjects count
+    against neither. If the cut-offs cross, both move to their midpoint and the zone vanishes.
+
+    Parameters
+    ----------
+    estimator, case, complete_only
+        As for `NeymanPearsonClassifier`.
+    sensitivity : Sensitivity
+    specificity : Specificity
+
+    Attributes
+    ----------
+    cutoffs_ : (Cutoff, Cutoff)
+        A score below the first is ruled out, and one above the second is ruled in.
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        sensitivity: Sensitivity,
+        specificity: Specificity,
+        *,
+        case: Any = None,
+        complete_only: bool = False,
+        random_state: Seed = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.sensitivity = sensitivity
+        self.specificity = specificity
+        self.case = case
+        self.complete_only = complete_only
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        targets, cohort = (
+            share_confidence(self.sensitivity, self.specificity),
+            self._cohort(X, y, groups),
+        )
+        counts = [number_to_hold_out(cohort, target) for target in targets]
+        seed = spawn_seeds(self.random_state, 1)[0]
+        calibrated = fit_and_cut(self.estimator, cohort, targets, counts, self.complete_only, seed)
+        self._adopt(calibrated)
+        self.cutoffs_ = uncrossed(*calibrated.cutoffs)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """A label for everyone: in the grey zone, that of the nearer cut-off. See `reject`."""
+        scores = self.case_score(X)
+        return self._labels(sum(cutoff.margin(scores) for cutoff in self.cutoffs_) > 0)
+
+    def reject(self, X: Any) -> np.ndarray:
+        """Who is indeterminate; shape (subjects,)."""
+        scores, (rule_out, rule_in) = self.case_score(X), self.cutoffs_
+        return rule_out.is_case(scores) & ~rule_in.is_case(scores)

@@ -1,0 +1,128 @@
+"""Promises about an error rate, and the order statistics that keep them (Tong, Feng and Li 2018)."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import ClassVar, Self
+
+import numpy as np
+from scipy import special
+
+FEWEST_TO_LEARN_FROM = 10
+_CONVENTIONAL_LEVELS = (0.99, 0.95, 0.9, 0.85, 0.8, 0.75, 0.7, 0.6, 0.5)
+
+
+class TooFewSubjects(ValueError):
+    """No cut-off on so few subjects can keep the promise."""
+
+
+@dataclass(frozen=True)
+class Target:
+    """With probability `confidence`, at least a share `level` of one class is called rightly."""
+
+    level: float
+    confidence: float = 0.95
+    protects_cases: ClassVar[bool]
+
+    def __post_init__(self) -> None:
+        for name, value in (self.name, self.level), ("confidence", self.confidence):
+            if not 0 < value < 1:
+                raise ValueError(f"{name} must lie between 0 and 1, such as 0.95, not {value!r}.")
+
+    def __str__(self) -> str:
+        return f"{100 * self.level:g}% {self.name} at {100 * self.confidence:.4g}% confidence"
+
+    @property
+    def name(self) -> str:
+        return "sensitivity" if self.protects_cases else "specificity"
+
+    @property
+    def other_name(self) -> str:
+        return "specificity" if self.protects_cases else "sensitivity"
+
+    @property
+    def protected_class(self) -> str:
+        return "cases" if self.protects_cases else "controls"
+
+    @property
+    def alpha(self) -> float:
+        """The highest error rate allowed in the protected class."""
+        return round(1 - self.level, 12)
+
+    @property
+    def delta(self) -> float:
+        """The highest chance allowed that the error rate exceeds `alpha`."""
+        return round(1 - self.confidence, 12)
+
+    @property
+    def min_held_out(self) -> int:
+        """The fewest protected subjects on whom a cut-off can keep the promise."""
+        return next(self.steps())
+
+    def violation(self, held_out: int, misses: int) -> float:
+        """The chance of breaking the promise if the cut-off misses so many held-out subjects."""
+        return float(special.bdtr(misses, held_out, self.alpha)) if misses < held_out else 1.0
+
+    def allowed_misses(self, held_out: int) -> int:
+        """The most held-out subjects that the cut-off may miss; -1 if there are too few."""
+        return (
+            int((special.bdtr(np.arange(held_out), held_out, self.alpha) <= self.delta).sum()) - 1
+        )
+
+    def steps(self) -> Iterator[int]:
+        """The held-out numbers at which one more miss is allowed. Any number between wastes subjects."""
+        held_out = max(math.floor(math.log(self.delta) / math.log(self.level)), 1)
+        for misses in count():
+            while self.violation(held_out, misses) > self.delta:
+                held_out += 1
+            yield held_out
+
+    def held_out(self, class_size: int) -> int:
+        """The step nearest to half of the class. It depends on nothing but the class's size."""
+        most, best = class_size - FEWEST_TO_LEARN_FROM, None
+        for step in self.steps():
+            if step > most or (best and abs(step - class_size / 2) > abs(best - class_size / 2)):
+                break
+            best = step
+        if best is None:
+            raise TooFewSubjects(self._refusal(class_size))
+        return best
+
+    def at(self, level: float) -> Self:
+        return replace(self, level=level)
+
+    def _refusal(self, class_size: int) -> str:
+        room = class_size - FEWEST_TO_LEARN_FROM
+        within_reach = [self.at(x) for x in _CONVENTIONAL_LEVELS if self.at(x).min_held_out <= room]
+        options = " or ".join(f"{100 * target.level:g}%" for target in within_reach[:2])
+        advice = f"Ask for {options} {self.name}, or add" if options else "Add"
+        return (
+            f"{self} needs {self.min_held_out} {self.protected_class} to set the cut-off and "
+            f"{FEWEST_TO_LEARN_FROM} more to learn from, but there are {class_size}. "
+            f"{advice} {self.protected_class}."
+        )
+
+
+class Sensitivity(Target):
+    """At least a share `level` of cases is called positive, with probability `confidence`.
+
+    Examples
+    --------
+    >>> Sensitivity(0.95, confidence=0.95).min_held_out
+    59
+    """
+
+    protects_cases = True
+
+
+class Specificity(Target):
+    """At least a share `level` of controls is called negative, with probability `confidence`."""
+
+    protects_cases = False
+
+
+def require_target(target: object) -> Target:
+    if not isinstance(target, Sensitivity | Specificity):
+        raise ValueError(f"target takes Sensitivity(0.9) or Specificity(0.9), not {target!r}.")
+    return target

@@ -1,0 +1,126 @@
+"""Several predictors side by side, on the same subjects."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from ..data.messages import listed
+from ..data.result import Estimate, Result
+from .evaluation import Evaluation
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_PAIRED = ("log_likelihood_bits", "c_statistic", "lambda_bits")
+
+
+def paired_difference(first: Evaluation, second: Evaluation, measure: str) -> Estimate:
+    difference = first.data.measure(measure).minus(second.data.measure(measure))
+    return first.data.sample.estimate(difference, first.confidence)
+
+
+def interval_columns(name: str, estimate: Estimate) -> dict[str, float]:
+    return dict(zip((name, f"{name}_lower", f"{name}_upper"), estimate, strict=True))
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Comparison(Result):
+    """Predictors ranked by test log-likelihood, with paired differences from `reference`.
+
+    Λ is never used to rank: overconfident predictions raise it while they lower the likelihood.
+    """
+
+    evaluations: Mapping[str, Evaluation]
+    reference: str
+
+    @property
+    def ranking(self) -> list[str]:
+        return sorted(
+            self.evaluations, key=lambda name: -self.evaluations[name].log_likelihood_bits
+        )
+
+    @property
+    def best(self) -> str:
+        return self.ranking[0]
+
+    def difference(
+        self, name: str, measure: str = "log_likelihood_bits", reference: str | None = None
+    ) -> Estimate:
+        """`name` minus `reference` on a measure of `Evaluation`, with a paired interval."""
+        other = self.evaluations[self.reference if reference is None else reference]
+        return paired_difference(self.evaluations[name], other, measure)
+
+    def to_frame(self) -> pd.DataFrame:
+        rows = {}
+        for name in self.ranking:
+            row: dict[str, object] = {"kind": self.evaluations[name].kind}
+            for measure in (*_PAIRED, "variance_to_mean", "calibration_slope"):
+                row |= interval_columns(measure, self.evaluations[name].estimate(measure))
+            for measure in _PAIRED:
+                row |= interval_columns(f"delta_{measure}", self.difference(name, measure))
+            rows[name] = row | {"converged": self.evaluations[name].converged}
+        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
+
+    def _display(self) -> pd.DataFrame:
+        rows = {
+            name: {
+                "C": f"{e.estimate('c_statistic'):.3f}",
+                "Λ (bits)": f"{e.estimate('lambda_bits'):.2f}",
+                "Calibration slope": f"{e.estimate('calibration_slope'):.2f}",
+                "var(W)/mean(W) (nats)": f"{e.estimate('variance_to_mean'):.1f}",
+                "Δ log-likelihood (bits)": "0"
+                if name == self.reference
+                else f"{self.difference(name):.1f}",
+            }
+            for name, e in ((name, self.evaluations[name]) for name in self.ranking)
+        }
+        return pd.DataFrame.from_dict(rows, orient="index")
+
+    def _heading(self) -> str:
+        first = self.evaluations[self.reference]
+        failed = [name for name, evaluation in self.evaluations.items() if not evaluation.converged]
+        return (
+            f"{first.kind.capitalize()} comparison, best first, with {first.confidence:.0%} "
+            f"intervals. Differences are from {self.reference!r}."
+            + (f" Some fits of {listed(failed)} did not converge." if failed else "")
+        )
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        from ..plots.effects import intervals
+
+        table = pd.DataFrame(map(self.difference, self.ranking), self.ranking)
+        return intervals(
+            table, f"Log-likelihood minus that of {self.reference} (bits)", ax, line_at=0
+        )
+
+
+def compare(evaluations: Mapping[str, Evaluation], reference: str | None = None) -> Comparison:
+    """Compare evaluations of the same subjects.
+
+    Differences are from `reference`: by default the one called "baseline", or else the first.
+    """
+    if not evaluations or not all(isinstance(e, Evaluation) for e in evaluations.values()):
+        raise ValueError(
+            "compare takes a mapping from names to results of evaluate or cross_evaluate."
+        )
+    if reference is None:
+        reference = "baseline" if "baseline" in evaluations else next(iter(evaluations))
+    if reference not in evaluations:
+        raise ValueError(f"There is no {reference!r} among {listed(evaluations)}.")
+    first = evaluations[reference]
+    for name, other in evaluations.items():
+        pair = f"{name!r} and {reference!r}"
+        a, b = first.data, other.data
+        named = not (isinstance(a.index, pd.RangeIndex) or isinstance(b.index, pd.RangeIndex))
+        if not np.array_equal(a.outcome.labels, b.outcome.labels) or (
+            named and not a.index.equals(b.index)
+        ):
+            raise ValueError(f"{pair} were not evaluated on the same subjects in the same order.")
+        if not np.array_equal(a.subject, b.subject):  # type: ignore[arg-type]
+            raise ValueError(f"{pair} were not given the same groups.")
+        if (first.kind == "apparent") != (other.kind == "apparent"):
+            raise ValueError(f"Of {pair}, only one was tested on its own training subjects.")
+    return Comparison(dict(evaluations), reference)

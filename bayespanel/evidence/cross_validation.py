@@ -1,0 +1,174 @@
+"""Out-of-fold predictions from any classifier, or from a family of them that shares its fits."""
+
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import logit
+
+from ..data.estimators import case_log_odds, diagnostics_of, fit_on_rows, with_case
+from ..data.frames import as_rows, require_aligned, row_index, take_rows
+from ..data.labels import Outcome, read_outcome, stated_case
+from ..data.messages import listed
+from ..data.result import tail_probabilities
+from ..data.splits import Fold, group_codes, make_folds
+from ..parallel import Seed, run_tasks, spawn_seeds
+from .evaluation import Evaluation, evaluate
+from .predictions import Predictions, require_share
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """Subjects with known outcomes, checked once for all the fits that will use them."""
+
+    X: Any
+    outcome: Outcome
+    groups: np.ndarray | None
+
+    @classmethod
+    def of(cls, X: Any, y: Any, groups: Any, case: Any, *, may_guess: bool = False) -> "Cohort":
+        outcome, X = read_outcome(y, case, may_guess=may_guess), as_rows(X)
+        require_aligned(y, X, "X")
+        return cls(
+            X, outcome, None if groups is None else group_codes(groups, len(outcome.is_case))
+        )
+
+    def fit(self, estimator: Any, rows: np.ndarray, seed: int, *, as_fold: bool = True) -> Any:
+        estimator = with_case(estimator, self.outcome.case)
+        labels = self.outcome.labels
+        return fit_on_rows(estimator, self.X, labels, self.groups, rows, seed, as_fold=as_fold)
+
+
+class FoldResult(NamedTuple):
+    log_odds: Mapping[Any, np.ndarray]  # of the fold's test rows, for each candidate
+    diagnostics: tuple[Any, ...]
+    detail: Any = None
+
+
+def _predict_one(fitted: Any, X: Any, case: Any) -> FoldResult:
+    return FoldResult({None: case_log_odds(fitted, X, case)}, diagnostics_of(fitted))
+
+
+def _run_fold(
+    estimator: Any, cohort: Cohort, fold: Fold, seed: int, predict: Callable[..., FoldResult]
+) -> FoldResult:
+    fitted = cohort.fit(estimator, fold.train, seed)
+    return predict(fitted, take_rows(cohort.X, fold.test), cohort.outcome.case)
+
+
+def run_folds(
+    estimator: Any,
+    cohort: Cohort,
+    folds: list[Fold],
+    random_state: Seed,
+    n_jobs: int | None,
+    label: str,
+    predict: Callable[..., FoldResult] = _predict_one,
+) -> list[FoldResult]:
+    seeds = spawn_seeds(random_state, len(folds))
+    tasks = [(estimator, cohort, *pair, predict) for pair in zip(folds, seeds, strict=True)]
+    return run_tasks(_run_fold, tasks, n_jobs=n_jobs, label=label)
+
+
+def gather(
+    results: list[FoldResult], candidate: Hashable, cohort: Cohort, folds: list[Fold]
+) -> Evaluation:
+    """Put one candidate's predictions back in the subjects' order."""
+    is_case = cohort.outcome.is_case
+    shape = sum(len(fold.test) for fold in folds) // len(is_case), len(is_case)
+    log_odds, prior, numbers = np.empty(shape), np.empty(shape), np.empty(shape, int)
+    times_tested = np.zeros(len(is_case), int)
+    for number, ((train, test), result) in enumerate(zip(folds, results, strict=True), 1):
+        cells = times_tested[test], test
+        log_odds[cells], numbers[cells] = result.log_odds[candidate], number
+        prior[cells] = logit(is_case[train].mean())
+        times_tested[test] += 1
+    if not np.isfinite(log_odds).all():
+        rows = listed(np.flatnonzero(~np.isfinite(log_odds).all(axis=0)))
+        raise ValueError(
+            f"The estimator gave a probability of 0, 1 or NaN at positions {rows}, which is infinite"
+            " evidence. Wrap it in CalibratedClassifierCV."
+        )
+    index = row_index(cohort.X, len(is_case))
+    data = Predictions(cohort.outcome, log_odds, prior, index, cohort.groups, numbers)
+    diagnostics = tuple(found for result in results for found in result.diagnostics)
+    return Evaluation(data, "cross-validated", diagnostics=diagnostics)
+
+
+def cross_evaluate(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    cv: Any = 10,
+    groups: Any = None,
+    repeats: int = 1,
+    case: Any = None,
+    prevalence: float | None = None,
+    confidence: float = 0.95,
+    n_jobs: int | None = None,
+    random_state: Seed = 0,
+) -> Evaluation:
+    """Evaluate a probabilistic classifier on subjects that it has not seen.
+
+    Calls with the same `y`, `cv`, `groups` and `random_state` share their folds.
+
+    Parameters
+    ----------
+    estimator : scikit-learn classifier
+        It is cloned for each fold, and so learns everything anew there.
+    cv : int, array of shape (subjects,), splitter or list of (train, test)
+        A number of stratified folds, or a fold label for each row: give each row's site to leave
+        one site out at a time.
+    groups : array of shape (subjects,), optional
+        Who each row came from. A subject's rows stay in one fold.
+    repeats : int
+        How often to draw new folds. Each measure is averaged over the repeats.
+    case : label, optional
+        By default the estimator's. The measures are the same whichever label it is.
+    prevalence, confidence
+        As for `evaluate`.
+    """
+    require_share(prevalence, "prevalence")
+    tail_probabilities(confidence)
+    cohort = Cohort.of(X, y, groups, stated_case(estimator, case), may_guess=prevalence is None)
+    folds = make_folds(cohort.outcome.is_case, cv, cohort.groups, random_state, repeats)
+    results = run_folds(estimator, cohort, folds, random_state, n_jobs, "Cross-validation")
+    evaluation = gather(results, None, cohort, folds)
+    return replace(evaluation, prevalence=prevalence, confidence=confidence)
+
+
+def evaluate_model(
+    fitted: Any,
+    X: Any,
+    y: Any,
+    *,
+    training_prevalence: float | None = None,
+    case: Any = None,
+    **options: Any,
+) -> Evaluation:
+    """Evaluate a fitted classifier on an external test set. `options` are those of `evaluate`.
+
+    This package's estimators know their `case` and `training_prevalence`; others must be told.
+    """
+    known = getattr(fitted, "case_", None)
+    outcome = read_outcome(y, known if case is None else case)
+    if set(outcome.classes.tolist()) != set(fitted.classes_.tolist()):
+        raise ValueError(
+            f"y has {listed(outcome.classes)}; the model has {listed(fitted.classes_)}."
+        )
+    if training_prevalence is None:
+        if not hasattr(fitted, "prevalence_"):
+            raise ValueError(
+                "Give training_prevalence, the share of cases the model was fitted on."
+            )
+        training_prevalence = (
+            fitted.prevalence_ if outcome.case == known else 1 - fitted.prevalence_
+        )
+    require_aligned(y, X, "X")
+    log_odds = case_log_odds(fitted, X, outcome.case)
+    evaluation = evaluate(
+        y, log_odds=log_odds, training_prevalence=training_prevalence, case=outcome.case, **options
+    )
+    return replace(evaluation, diagnostics=diagnostics_of(fitted))

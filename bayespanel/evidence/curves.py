@@ -1,0 +1,58 @@
+"""ROC, precision-recall and calibration curves."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, ndtri
+from sklearn import metrics
+
+from ..data.result import tail_probabilities
+from .logistic import fit_logistic
+from .measures import BITS_PER_NAT
+from .predictions import Predictions
+
+
+def roc_curve(data: Predictions, prevalence: float | None) -> pd.DataFrame:
+    evidence, is_case = data.pooled(data.evidence_nats)
+    false_positive, sensitivity, cutoffs = metrics.roc_curve(
+        is_case, evidence, drop_intermediate=False
+    )
+    share = is_case.mean() if prevalence is None else prevalence
+    called = share * sensitivity + (1 - share) * false_positive
+    columns = {
+        "sensitivity": sensitivity,
+        "specificity": 1 - false_positive,
+        "precision": share * sensitivity / np.where(called > 0, called, np.nan),
+    }
+    return pd.DataFrame(columns, pd.Index(cutoffs * BITS_PER_NAT, name="evidence_bits"))
+
+
+def _natural_spline(x: np.ndarray, knots: np.ndarray) -> np.ndarray:
+    """A basis for cubic splines that are straight beyond the outer knots."""
+    cubes = (x[:, None] - knots).clip(min=0) ** 3
+    slopes = (cubes[:, :-1] - cubes[:, -1:]) / (knots[-1] - knots[:-1])
+    return np.column_stack([np.ones(len(x)), x, slopes[:, :-1] - slopes[:, -1:]])
+
+
+def calibration_curve(data: Predictions, confidence: float) -> pd.DataFrame:
+    """Logistic regression of the outcome on a spline of the log odds."""
+    log_odds, is_case = data.pooled(data.log_odds)
+    low, high = np.quantile(log_odds, [0.005, 0.995]).clip(-7, 7)
+    grid = np.linspace(low, high, 101)
+    # Knots go where risks are told apart by eye, whatever share of subjects lies beyond.
+    knots = np.unique(np.quantile(log_odds.clip(low, high), [0.05, 0.35, 0.65, 0.95]))
+    design = _natural_spline(log_odds, knots)
+    penalty = np.array([1e-4, 1e-4] + [1.0] * (design.shape[1] - 2)) * len(data.log_odds)
+    fits = fit_logistic(design, is_case.astype(float), np.zeros((1, len(penalty))), penalty=penalty)
+    risk = expit(fits.log_odds[0])
+    scores = design * (is_case - risk)[:, None]
+    information = (design.T * (risk * (1 - risk))) @ design + np.diag(penalty)
+    covariance = np.linalg.inv(information) * len(data.log_odds)
+    if data.subject is not None:
+        subjects = np.tile(data.subject, len(data.log_odds))
+        totals = np.column_stack([np.bincount(subjects, column) for column in scores.T])
+        covariance = covariance @ (totals.T @ totals) @ covariance / len(data.log_odds) ** 2
+    basis = _natural_spline(grid, knots)
+    fitted, error = basis @ fits.coef[0], np.sqrt(np.vecdot(basis @ covariance, basis).clip(min=0))
+    lower, upper = (expit(fitted + z * error) for z in ndtri(tail_probabilities(confidence)))
+    columns = {"observed": expit(fitted), "lower": lower, "upper": upper}
+    return pd.DataFrame(columns, pd.Index(expit(grid), name="predicted"))

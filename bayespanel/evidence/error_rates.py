@@ -1,0 +1,173 @@
+"""The error rates of a yes-or-no rule, under each of the names that they go by."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import stats
+
+from ..data.frames import require_aligned
+from ..data.labels import read_outcome
+from ..data.messages import listed
+from ..data.result import Estimate, Result
+from ..data.splits import group_codes
+from .intervals import Sample, exact_proportion
+from .predictions import require_share
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+OTHER_NAMES = {
+    "sensitivity": "recall, power, true positive rate",
+    "specificity": "true negative rate",
+    "false_negative_rate": "type II error, beta, miss rate",
+    "false_positive_rate": "type I error, alpha, size",
+    "positive_predictive_value": "precision, PPV",
+    "negative_predictive_value": "NPV",
+    "f1": "F1 score, Dice coefficient",
+    "positive_likelihood_ratio": "LR+",
+    "negative_likelihood_ratio": "LR-",
+}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ErrorRates(Result):
+    """Each rate is an attribute, such as `.sensitivity`; `estimates` has them with intervals.
+
+    Type I and II errors take "control" as the null hypothesis. Predictive values and F1 refer to
+    `prevalence` if it was stated, and otherwise to the sample.
+
+    Attributes
+    ----------
+    counts : DataFrame
+        The 2 x 2 table, with the truth in rows and the call in columns.
+    """
+
+    counts: pd.DataFrame
+    estimates: dict[str, Estimate]
+    kind: str
+    prevalence: float | None
+    confidence: float
+
+    def __getattr__(self, name: str) -> float:
+        if name not in OTHER_NAMES:
+            raise AttributeError(name)
+        return self.estimates[name].value
+
+    def to_frame(self) -> pd.DataFrame:
+        frame = pd.DataFrame(self.estimates.values(), pd.Index(self.estimates, name="rate"))
+        return frame.assign(also_called=pd.Series(OTHER_NAMES))
+
+    def _heading(self) -> str:
+        where = "the sample's" if self.prevalence is None else f"{100 * self.prevalence:g}%"
+        intervals = f"{self.confidence:.0%} intervals"
+        return f"{self.kind.capitalize()} error rates at {where} prevalence, with {intervals}."
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        from ..plots.effects import intervals
+
+        shares = self.to_frame().iloc[:7].rename(lambda name: name.replace("_", " "))
+        return intervals(shares, "Share", ax)
+
+
+def share_of(sample: Sample, event: np.ndarray, among: np.ndarray, confidence: float) -> Estimate:
+    """The share of the rows `among` with `event`, which is (repeat, row), and an exact interval.
+
+    Where subjects have several rows no interval is exact. The number of trials is then cut to
+    what the rows are worth (Korn and Graubard 1998): at least one a subject, at most one a row.
+    """
+    chosen = np.broadcast_to(among, event.shape)
+    hits, tries = (event & chosen).mean(axis=0), chosen.mean(axis=0)
+    if not tries.any():
+        return exact_proportion(0, 0, confidence)
+    trials, share = tries.sum(), hits.sum() / tries.sum()
+    if sample.subject is not None:
+        hits, tries = np.bincount(sample.subject, hits), np.bincount(sample.subject, tries)
+        variance = ((hits - share * tries) ** 2).sum() / trials**2
+        worth = share * (1 - share) / variance if variance > 1e-15 else 0
+        trials = np.clip(worth, trials**2 / (tries @ tries), trials)
+    return exact_proportion(float(share * trials), float(trials), confidence)
+
+
+def _complement(rate: Estimate) -> Estimate:
+    return Estimate(1 - rate.value, 1 - rate.upper, 1 - rate.lower)
+
+
+def count_errors(
+    sample: Sample, called: np.ndarray, kind: str, prevalence: float | None, confidence: float
+) -> ErrorRates:
+    is_case, right = sample.is_case, called == sample.is_case
+    sensitivity, specificity = (share_of(sample, right, m, confidence) for m in (is_case, ~is_case))
+    # Two independent intervals at the root of the confidence hold together, and so bound
+    # anything that rises with both rates.
+    tpr, tnr = (np.array(share_of(sample, right, m, confidence**0.5)) for m in (is_case, ~is_case))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratios = tpr / (1 - tnr), ((1 - tpr) / tnr)[[0, 2, 1]]
+        if prevalence is None:
+            ppv, npv = (np.array(share_of(sample, right, m, confidence)) for m in (called, ~called))
+            jaccard = np.array(share_of(sample, right, called | is_case, confidence))
+        else:
+            true, false = prevalence * tpr, (1 - prevalence) * (1 - tnr)
+            cleared, missed = 1 - prevalence - false, prevalence - true
+            ppv, npv = true / (true + false), cleared / (cleared + missed)
+            jaccard = true / (prevalence + false)
+    rates = sensitivity, specificity, _complement(sensitivity), _complement(specificity)
+    derived = (Estimate(*x.tolist()) for x in (ppv, npv, 2 * jaccard / (1 + jaccard), *ratios))
+    table = [[(c & m).sum() / len(called) for c in (called, ~called)] for m in (is_case, ~is_case)]
+    counts = pd.DataFrame(
+        table, pd.Index(["case", "control"], name="truth"), ["positive", "negative"]
+    )
+    estimates = dict(zip(OTHER_NAMES, (*rates, *derived), strict=True))
+    return ErrorRates(counts.convert_dtypes(), estimates, kind, prevalence, confidence)
+
+
+def error_rates(
+    y: ArrayLike,
+    predicted: ArrayLike,
+    *,
+    case: Any = None,
+    cutoff: float | None = None,
+    groups: ArrayLike | None = None,
+    kind: str = "external",
+    prevalence: float | None = None,
+    confidence: float = 0.95,
+) -> ErrorRates:
+    """The error rates of predicted labels or, given `cutoff`, of calling scores at or above it.
+
+    Examples
+    --------
+    >>> rates = error_rates([1, 0, 1, 1, 0, 1], [0, 0, 1, 0, 0, 1])
+    >>> rates.sensitivity, rates.positive_predictive_value
+    (0.5, 1.0)
+    """
+    outcome = read_outcome(y, case)
+    require_aligned(y, predicted, "predicted")
+    require_share(prevalence, "prevalence")
+    values = np.asarray(predicted)
+    if (gaps := pd.isna(values)).any():
+        raise ValueError(f"predicted is missing at positions {listed(np.flatnonzero(gaps))}.")
+    if cutoff is None and (unknown := set(pd.unique(values)) - set(outcome.classes)):
+        raise ValueError(
+            f"predicted has {listed(unknown, 3)}, which y lacks. For scores, give cutoff."
+        )
+    called = values == outcome.case if cutoff is None else values >= cutoff
+    sample = Sample(outcome.is_case, None if groups is None else group_codes(groups, len(values)))
+    return count_errors(sample, called[None], kind, prevalence, confidence)
+
+
+def power_function(trials: int, at_least: int, rates: ArrayLike) -> pd.Series:
+    """The chance that the rule "positive if `at_least` of `trials` succeed" fires, at each rate.
+
+    Where the null hypothesis holds this is the type I error; elsewhere it is the power.
+
+    Examples
+    --------
+    >>> power_function(5, 5, [0.5]).round(5).tolist()
+    [0.03125]
+    """
+    index = pd.Index(np.atleast_1d(rates), dtype=float, name="rate")
+    if not (0 <= at_least <= trials and ((index >= 0) & (index <= 1)).all()):
+        raise ValueError("at_least must lie between 0 and trials, and rates between 0 and 1.")
+    return pd.Series(stats.binom.sf(at_least - 1, trials, index), index, name="power")

@@ -1,0 +1,252 @@
+"""What a set of predictions is worth, and `evaluate`, which asks that of anyone's probabilities."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import logit
+
+from ..data.frames import require_aligned, row_index
+from ..data.labels import read_outcome
+from ..data.messages import listed
+from ..data.result import Estimate, Result, choose_plot, tail_probabilities
+from ..data.splits import group_codes
+from . import curves, utility
+from .densities import EvidenceDensities, evidence_densities
+from .error_rates import ErrorRates, count_errors
+from .logistic import fit_logistic
+from .predictions import Predictions, require_share
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Kind = Literal["apparent", "cross-validated", "external"]
+MEASURES = (
+    "c_statistic",
+    "lambda_bits",
+    "log_likelihood_bits",
+    "log_likelihood_gain_bits",
+    "variance_to_mean",
+    "calibration_intercept",
+    "calibration_slope",
+    "brier_score",
+)
+
+
+def _measure(name: str, meaning: str) -> Any:
+    return property(lambda self: self.data.measure(name).value, doc=meaning)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Evaluation(Result):
+    """Discrimination, information and calibration of predictions for subjects of known outcome.
+
+    Attributes
+    ----------
+    kind : {"apparent", "cross-validated", "external"}
+    prevalence : float or None
+        The population's, if stated. It moves risks, predictive values and net benefit; it does
+        not move C, Λ, log-likelihood or calibration, which describe the sample.
+    diagnostics : tuple
+        The sampler's `Diagnostics` for each fold.
+    """
+
+    data: Predictions
+    kind: Kind
+    prevalence: float | None = None
+    confidence: float = 0.95
+    diagnostics: tuple[Any, ...] = ()
+
+    c_statistic = _measure("c_statistic", "The area under the ROC curve.")
+    lambda_bits = _measure(
+        "lambda_bits", "Mean evidence for the true class, classes weighed alike."
+    )
+    log_likelihood_bits = _measure("log_likelihood_bits", "The total over subjects.")
+    log_likelihood_gain_bits = _measure("log_likelihood_gain_bits", "Over the training prevalence.")
+    variance_to_mean = _measure(
+        "variance_to_mean", "Of evidence in nats; 2 if Gaussian, calibrated."
+    )
+    calibration_intercept = _measure("calibration_intercept", "Ideally 0.")
+    calibration_slope = _measure("calibration_slope", "Ideally 1; below it, risks are too extreme.")
+    brier_score = _measure("brier_score", "The mean squared error of the risks.")
+
+    def __post_init__(self) -> None:
+        require_share(self.prevalence, "prevalence")
+        tail_probabilities(self.confidence)
+
+    @property
+    def case(self) -> Any:
+        return self.data.outcome.case
+
+    @property
+    def converged(self) -> bool:
+        return all(fold.converged for fold in self.diagnostics)
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        """Each subject's outcome, log odds, risk and weight of evidence, in the subjects' order."""
+        return self.data.to_frame(self.prevalence)
+
+    def estimate(self, measure: str) -> Estimate:
+        """One of the measures, such as "lambda_bits", with its interval."""
+        if measure not in MEASURES:
+            raise ValueError(f"There is no measure {measure!r}. Choose from {listed(MEASURES)}.")
+        sample = self.data.sample
+        interval = sample.proportion if measure == "c_statistic" else sample.estimate
+        return interval(self.data.measure(measure), self.confidence)
+
+    def to_frame(self) -> pd.DataFrame:
+        return pd.DataFrame(map(self.estimate, MEASURES), pd.Index(MEASURES, name="measure"))
+
+    def _heading(self) -> str:
+        is_case = self.data.outcome.is_case
+        failed = sum(not fold.converged for fold in self.diagnostics)
+        return (
+            f"{self.kind.capitalize()} evaluation on {is_case.sum()} cases ({self.case}) and "
+            f"{(~is_case).sum()} controls, with {self.confidence:.0%} intervals."
+            + (f" {failed} of {len(self.diagnostics)} fits did not converge." if failed else "")
+        )
+
+    def at_prevalence(self, prevalence: float | None) -> "Evaluation":
+        """The same evidence, for a population with this prevalence."""
+        return replace(self, prevalence=prevalence)
+
+    def recalibrated(self) -> "Evaluation":
+        """With the intercept and slope that suit these very subjects; the result is apparent."""
+        evidence, is_case = self.data.pooled(self.data.evidence_nats)
+        design = np.column_stack([np.ones(len(evidence)), evidence])
+        fitted = fit_logistic(design, is_case.astype(float), np.zeros((1, 2))).log_odds
+        shape = self.data.log_odds.shape
+        prior = np.full(shape, logit(is_case.mean()))
+        data = replace(self.data, log_odds=fitted.reshape(shape), prior_log_odds=prior)
+        return replace(self, data=data, kind="apparent")
+
+    def densities(self, spike: bool | None = None) -> EvidenceDensities:
+        """Crude and model-based densities of the evidence, with the model-based C and Λ.
+
+        `spike` says whether to smooth a tight cluster of values apart from the rest; by default
+        that is done if a two-part mixture finds one.
+        """
+        return evidence_densities(*self.data.pooled(self.data.evidence_nats), self.kind, spike)
+
+    def beyond(self, bayes_factors: float | Sequence[float] = (1, 8, 32)) -> pd.DataFrame:
+        """The shares of cases and of controls with evidence beyond each Bayes factor, either way.
+
+        Evidence that favours the wrong class is marked `misleading`.
+        """
+        return utility.shares_beyond(self.data, np.atleast_1d(bayes_factors), self.confidence)
+
+    def error_rates(self, cutoff: float = 0.5) -> ErrorRates:
+        """The error rates of calling a case at a risk of `cutoff` or more."""
+        require_share(cutoff, "cutoff")
+        called = self.data.risk(self.prevalence) >= cutoff
+        return count_errors(self.data.sample, called, self.kind, self.prevalence, self.confidence)
+
+    def roc_curve(self) -> pd.DataFrame:
+        """Sensitivity, specificity and precision at each distinct cut-off of the evidence."""
+        return curves.roc_curve(self.data, self.prevalence)
+
+    def calibration_curve(self) -> pd.DataFrame:
+        """The observed share of cases against predicted risk, smoothed, with a pointwise band."""
+        return curves.calibration_curve(self.data, self.confidence)
+
+    def risk_strata(self, edges: Sequence[float] = (0.05, 0.2, 0.5, 0.8)) -> pd.DataFrame:
+        """How cases, controls and the population fall into bands of risk."""
+        return utility.risk_strata(self.data, edges, self.prevalence)
+
+    def decision_curve(
+        self,
+        thresholds: ArrayLike | None = None,
+        others: Mapping[str, "Evaluation"] | None = None,
+    ) -> pd.DataFrame:
+        """Net benefit at each risk threshold: of this model, `others`, treating all and none."""
+        models = {"model": self.data} | {name: e.data for name, e in (others or {}).items()}
+        return utility.decision_curve(models, thresholds, self.prevalence)
+
+    def plot(self, ax: "Axes | None" = None, kind: str = "evidence") -> "Axes":
+        """Draw "evidence", "cumulative", "roc", "precision_recall", "calibration" or "decision"."""
+        from ..plots import evidence as draw
+
+        routines = {
+            "evidence": lambda: self.densities().plot(ax),
+            "cumulative": lambda: self.densities().plot(ax, cumulative=True),
+            "roc": lambda: draw.roc({f"C = {self.c_statistic:.3f}": self.roc_curve()}, ax),
+            "precision_recall": lambda: draw.precision_recall(self.roc_curve(), ax),
+            "calibration": lambda: draw.calibration(
+                self.calibration_curve(), self.at_prevalence(None).predictions, ax
+            ),
+            "decision": lambda: draw.decision_curve(self.decision_curve(), ax),
+        }
+        return choose_plot(routines, kind)
+
+
+def _per_row(values: ArrayLike, n_rows: int, name: str, *, probability: bool) -> np.ndarray:
+    array = np.asarray(values, dtype=float)
+    if array.shape != (n_rows,) and not (array.ndim == 0 and name == "training_prevalence"):
+        raise ValueError(
+            f"{name} must hold one number for each of {n_rows} rows, not {array.shape}."
+        )
+    valid = (array > 0) & (array < 1) if probability else np.isfinite(array)
+    if not valid.all():
+        rule = "lie strictly between 0 and 1" if probability else "be finite"
+        where = f" at positions {listed(np.flatnonzero(~valid))}" if array.ndim else ""
+        advice = " If risks have rounded to 0 or 1, give log_odds instead." * (name == "risk")
+        raise ValueError(f"{name} must {rule}, but does not{where}.{advice}")
+    return np.broadcast_to(logit(array) if probability else array, (1, n_rows))
+
+
+def evaluate(
+    y: ArrayLike,
+    risk: ArrayLike | None = None,
+    *,
+    training_prevalence: ArrayLike,
+    case: Any = None,
+    log_odds: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    kind: Kind = "external",
+    prevalence: float | None = None,
+    confidence: float = 0.95,
+) -> Evaluation:
+    """Evaluate anyone's predicted probabilities. Nothing is flipped, clipped or recalibrated.
+
+    Parameters
+    ----------
+    y : array of shape (subjects,)
+    risk : array of shape (subjects,)
+        Each subject's probability of being a case. Or give `log_odds`, which keeps the extremes.
+    training_prevalence : float or array of shape (subjects,)
+        The share of cases among those the model was trained on. Evidence is measured from it.
+    case : label
+        Needed unless the labels are 0/1 or booleans.
+    groups : array of shape (subjects,), optional
+        Who each row came from. Intervals then treat a subject's rows as one observation.
+    kind : {"external", "cross-validated", "apparent"}
+        How the predictions were made; it labels the result.
+    prevalence : float, optional
+        The prevalence in the population where the test will be used.
+
+    Examples
+    --------
+    >>> evaluate([1, 1, 0, 0], [0.8, 0.4, 0.5, 0.2], training_prevalence=0.5).c_statistic
+    0.75
+    """
+    outcome = read_outcome(y, case)
+    n_rows = len(outcome.is_case)
+    if kind not in ("apparent", "cross-validated", "external"):
+        raise ValueError(f'kind takes "apparent", "cross-validated" or "external", not {kind!r}.')
+    if (risk is None) == (log_odds is None):
+        raise ValueError("Give either risk or log_odds.")
+    given: Any = log_odds if risk is None else risk
+    name = "log_odds" if risk is None else "risk"
+    require_aligned(y, given, name)
+    data = Predictions(
+        outcome,
+        _per_row(given, n_rows, name, probability=risk is not None),
+        _per_row(training_prevalence, n_rows, "training_prevalence", probability=True),
+        row_index(y, n_rows),
+        None if groups is None else group_codes(groups, n_rows),
+    )
+    return Evaluation(data, kind, prevalence, confidence)

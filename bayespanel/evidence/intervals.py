@@ -1,0 +1,97 @@
+"""Intervals from each subject's influence on a statistic.
+
+For a statistic that is nearly a sum over subjects, the variance and skewness that a bootstrap
+would estimate have closed forms. They cost one pass, and differences between two predictors are
+paired by subtracting influences.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+from scipy.special import expit, logit
+
+from ..data.result import Estimate, tail_probabilities
+
+
+class Linearised(NamedTuple):
+    """A statistic, and what each row adds to its sampling error."""
+
+    value: float
+    influence: np.ndarray
+
+    def minus(self, other: "Linearised") -> "Linearised":
+        return Linearised(self.value - other.value, self.influence - other.influence)
+
+    def times(self, factor: float) -> "Linearised":
+        return Linearised(self.value * factor, self.influence * factor)
+
+
+class Sample(NamedTuple):
+    """How the rows were drawn: so many cases and controls, as whole subjects."""
+
+    is_case: np.ndarray
+    subject: np.ndarray | None  # each row's subject, numbered from 0, if any has several rows
+
+    def class_sum(self, values: np.ndarray) -> Linearised:
+        """The sum of `values`, with the numbers of cases and controls held fixed."""
+        means = np.bincount(self.is_case, values) / np.bincount(self.is_case)
+        with np.errstate(invalid="ignore"):
+            return Linearised(float(values.sum()), values - means[self.is_case.view(np.uint8)])
+
+    def class_average(self, values: np.ndarray) -> Linearised:
+        """The average of the mean among cases and the mean among controls."""
+        return self.class_sum(values / (2 * np.bincount(self.is_case))[self.is_case.view(np.uint8)])
+
+    def _spread(self, statistic: Linearised) -> tuple[float, float, float]:
+        """Standard error, skewness and degrees of freedom."""
+        influence = statistic.influence
+        if self.subject is not None:
+            influence = np.bincount(self.subject, influence)
+        count, squares = len(influence), influence * influence
+        total = squares.sum()
+        if not 0 < total < np.inf or count < 3:
+            return 0.0 if total == 0 else np.nan, 0.0, 1.0
+        # Satterthwaite's degrees of freedom: few when a handful of subjects make up the variance.
+        excess = squares @ squares / total**2 - 1 / count
+        df = np.clip(2 / max(excess, 1e-300), 2, count - 2 + (count == 3))
+        return np.sqrt(total * count / (count - 2)), squares @ influence / total**1.5, df
+
+    def standard_error(self, statistic: Linearised) -> float:
+        return float(self._spread(statistic)[0])
+
+    def estimate(self, statistic: Linearised, confidence: float) -> Estimate:
+        """A t interval, with Hall's (1992) correction for skewness."""
+        error, skewness, df = self._spread(statistic)
+        t = stats.t.ppf(tail_probabilities(confidence), df)[::-1]
+        skewness = np.clip(skewness, -0.35, 0.35)  # beyond this the correction itself is unstable
+        if abs(skewness) > 1e-6:
+            t = 3 / skewness * (np.cbrt(1 + skewness * (t - skewness / 6)) - 1)
+        return Estimate(statistic.value, *(statistic.value - error * t).tolist())
+
+    def proportion(self, statistic: Linearised, confidence: float) -> Estimate:
+        """A t interval on the logit scale, for a statistic between 0 and 1."""
+        value, (error, _, df) = statistic.value, self._spread(statistic)
+        tails = tail_probabilities(confidence)
+        if not 1e-12 < value < 1 - 1e-12:
+            # No pair is out of order. Disjoint pairs are independent, which gives an exact bound.
+            pairs = min(self._subjects(self.is_case), self._subjects(~self.is_case))
+            bound = tails[0] ** (1 / pairs)
+            return Estimate(1.0, bound, 1.0) if value > 0.5 else Estimate(0.0, 0.0, 1 - bound)
+        ends = logit(value) + stats.t.ppf(tails, df) * error / (value * (1 - value))
+        return Estimate(value, *expit(ends).tolist())
+
+    def _subjects(self, rows: np.ndarray) -> int:
+        return int(rows.sum()) if self.subject is None else len(np.unique(self.subject[rows]))
+
+
+def exact_proportion(successes: float, trials: float, confidence: float) -> Estimate:
+    """A binomial proportion with Clopper and Pearson's interval."""
+    low, high = tail_probabilities(confidence)
+    return Estimate(
+        successes / trials if trials else np.nan,
+        float(stats.beta.ppf(low, successes, trials - successes + 1)) if successes else 0.0,
+        float(stats.beta.ppf(high, successes + 1, trials - successes))
+        if successes < trials
+        else 1.0,
+    )

@@ -1,0 +1,96 @@
+"""The measures of one set of predictions, each with every subject's influence on it."""
+
+import math
+
+import numpy as np
+from scipy.special import expit, ndtr, ndtri
+
+from .intervals import Linearised, Sample
+from .logistic import fit_logistic
+
+BITS_PER_NAT = 1 / math.log(2)
+
+
+def c_to_lambda_bits(c_statistic: float) -> float:
+    """The Λ, in bits, of a calibrated predictor with Gaussian evidence and this C-statistic."""
+    if not 0.5 <= c_statistic <= 1:
+        raise ValueError(f"c_statistic must lie between 0.5 and 1, not {c_statistic!r}.")
+    return float(ndtri(c_statistic) ** 2 * BITS_PER_NAT)
+
+
+def lambda_bits_to_c(lambda_bits: float) -> float:
+    """The C-statistic of a calibrated predictor with Gaussian evidence and this Λ, in bits."""
+    if not lambda_bits >= 0:
+        raise ValueError(f"lambda_bits cannot be negative, but is {lambda_bits!r}.")
+    return float(ndtr(math.sqrt(lambda_bits / BITS_PER_NAT)))
+
+
+def towards_truth(sample: Sample, values: np.ndarray) -> np.ndarray:
+    return np.where(sample.is_case, values, -values)
+
+
+def c_statistic(sample: Sample, score: np.ndarray) -> Linearised:
+    """The share of case-control pairs in the right order, ties counting half (DeLong's form)."""
+    order = np.argsort(score)
+    ordered, is_case = score[order], sample.is_case[order]
+    tie = np.concatenate([[0], np.cumsum(ordered[1:] != ordered[:-1])])
+    cases, controls = np.bincount(tie, is_case), np.bincount(tie, ~is_case)
+    controls_below = (np.cumsum(controls) - controls / 2) / controls.sum()
+    cases_above = 1 - (np.cumsum(cases) - cases / 2) / cases.sum()
+    placement = np.empty(len(score))
+    placement[order] = np.where(is_case, controls_below[tie], cases_above[tie])
+    value, influence = sample.class_average(placement)
+    return Linearised(value, 2 * influence)
+
+
+def lambda_bits(sample: Sample, evidence_nats: np.ndarray) -> Linearised:
+    return sample.class_average(towards_truth(sample, evidence_nats) * BITS_PER_NAT)
+
+
+def log_likelihood_bits(sample: Sample, log_odds: np.ndarray) -> Linearised:
+    margin = towards_truth(sample, log_odds)
+    nats = np.minimum(margin, 0) - np.log1p(np.exp(-np.abs(margin)))
+    return sample.class_sum(nats * BITS_PER_NAT)
+
+
+def brier_score(sample: Sample, log_odds: np.ndarray) -> Linearised:
+    return sample.class_sum((sample.is_case - expit(log_odds)) ** 2 / len(log_odds))
+
+
+def variance_to_mean(sample: Sample, evidence_nats: np.ndarray) -> Linearised:
+    """var(W) / mean(W) in nats, within classes: 2 for calibrated Gaussian evidence."""
+    evidence = towards_truth(sample, evidence_nats)
+    mean = sample.class_average(evidence)
+    variance = sample.class_average(sample.class_sum(evidence).influence ** 2)
+    if not mean.value > 0.01:  # with no evidence to speak of, the ratio is noise
+        return _unknown(sample)
+    ratio = variance.value / mean.value
+    return Linearised(ratio, (variance.influence - ratio * mean.influence) / mean.value)
+
+
+def _unknown(sample: Sample) -> Linearised:
+    return Linearised(np.nan, np.full(len(sample.is_case), np.nan))
+
+
+def _last_coefficient(
+    sample: Sample, design: np.ndarray, start: list[float], offset: float | np.ndarray
+) -> Linearised:
+    target = sample.is_case.astype(float)
+    fits = fit_logistic(design, target, np.array([start]), offset=offset, tolerance=1e-8)
+    risk = expit(fits.log_odds[0])
+    direction = np.linalg.pinv((design.T * (risk * (1 - risk))) @ design)[-1]
+    return Linearised(float(fits.coef[0, -1]), design @ direction * (target - risk))
+
+
+def calibration_intercept(sample: Sample, log_odds: np.ndarray) -> Linearised:
+    """What must be added to every log odds to make the mean risk right; ideally 0."""
+    return _last_coefficient(sample, np.ones((len(log_odds), 1)), [0.0], log_odds)
+
+
+def calibration_slope(sample: Sample, log_odds: np.ndarray) -> Linearised:
+    """The slope of the outcome on the log odds: ideally 1, and below 1 if overconfident."""
+    cases, controls = log_odds[sample.is_case], log_odds[~sample.is_case]
+    if cases.min() >= controls.max() or cases.max() <= controls.min():
+        return _unknown(sample)  # constant or perfectly separating predictions have no finite slope
+    design = np.array([np.ones(len(log_odds)), log_odds]).T
+    return _last_coefficient(sample, design, [0.0, 1.0], 0.0)

@@ -1,0 +1,89 @@
+"""Predictions for subjects whose outcome is known: what every measure of evidence starts from."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+
+from ..data.labels import Outcome
+from . import measures
+from .intervals import Linearised, Sample
+
+
+def require_share(value: float | None, name: str) -> None:
+    if value is not None and not 0 < value < 1:
+        raise ValueError(f"{name} must lie between 0 and 1, such as 0.02 for 2%, not {value!r}.")
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """Arrays are (repeat, row): repeated cross-validation predicts each row several times."""
+
+    outcome: Outcome
+    log_odds: np.ndarray
+    prior_log_odds: np.ndarray  # of the subjects that each prediction's model was trained on
+    index: pd.Index
+    subject: np.ndarray | None = None
+    fold: np.ndarray | None = None
+    _measured: dict[str, Linearised] = field(default_factory=dict, init=False, repr=False)
+
+    @cached_property
+    def sample(self) -> Sample:
+        return Sample(self.outcome.is_case, self.subject)
+
+    @cached_property
+    def evidence_nats(self) -> np.ndarray:
+        return self.log_odds - self.prior_log_odds
+
+    @property
+    def ranking(self) -> np.ndarray:
+        """What C and ROC curves order subjects by.
+
+        Between folds, a higher training prevalence means fewer cases left to test. Ranking by
+        risk would push C below 0.5 for a model that knows nothing; ranking by evidence does not.
+        """
+        return self.log_odds if self.fold is None else self.evidence_nats
+
+    def pooled(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """`values` and the outcome, with the repeats laid end to end."""
+        return values.ravel(), np.tile(self.outcome.is_case, len(values))
+
+    def risk(self, prevalence: float | None) -> np.ndarray:
+        """The risks as predicted, or as they would be in a population with this prevalence."""
+        return expit(
+            self.log_odds if prevalence is None else self.evidence_nats + logit(prevalence)
+        )
+
+    def measure(self, name: str) -> Linearised:
+        """A function of `measures`, averaged over repeats."""
+        if name == "log_likelihood_gain_bits":
+            prior = self._average("log_likelihood_bits", self.prior_log_odds)
+            return self.measure("log_likelihood_bits").minus(prior)
+        if name not in self._measured:
+            on_evidence = name in ("lambda_bits", "variance_to_mean")
+            values = self.evidence_nats if on_evidence else self.log_odds
+            self._measured[name] = self._average(
+                name, self.ranking if name == "c_statistic" else values
+            )
+        return self._measured[name]
+
+    def _average(self, name: str, values: np.ndarray) -> Linearised:
+        each = [getattr(measures, name)(self.sample, repeat) for repeat in values]
+        return Linearised(*(sum(parts) / len(each) for parts in zip(*each, strict=True)))  # type: ignore[arg-type]
+
+    def to_frame(self, prevalence: float | None) -> pd.DataFrame:
+        repeats = len(self.log_odds)
+        columns = {
+            "outcome": np.tile(self.outcome.labels, repeats),
+            "is_case": np.tile(self.outcome.is_case, repeats),
+            "log_odds": self.log_odds.ravel(),
+            "risk": self.risk(prevalence).ravel(),
+            "evidence_bits": self.evidence_nats.ravel() * measures.BITS_PER_NAT,
+        }
+        if self.fold is not None:
+            columns["fold"] = self.fold.ravel()
+        if repeats > 1:
+            columns["repeat"] = np.repeat(np.arange(1, repeats + 1), len(self.index))
+        return pd.DataFrame(columns, self.index.append([self.index] * (repeats - 1)))

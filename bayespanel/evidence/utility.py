@@ -1,0 +1,74 @@
+"""What the evidence would do in practice: how strong it gets, whom it sorts, what it gains."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from .error_rates import share_of
+from .predictions import Predictions
+
+
+def shares_beyond(data: Predictions, bayes_factors: np.ndarray, confidence: float) -> pd.DataFrame:
+    if not (bayes_factors >= 1).all():
+        raise ValueError("Give Bayes factors of 1 or more: both directions are reported.")
+    rows, is_case = {}, data.outcome.is_case
+    for factor in bayes_factors:
+        for favours, sign in ("case", 1), ("control", -1):
+            beyond = sign * data.evidence_nats > np.log(factor)
+            for among, member in ("cases", is_case), ("controls", ~is_case):
+                share = share_of(data.sample, beyond, member, confidence)
+                rows[factor, favours, among] = (*share, not among.startswith(favours))
+    index = pd.MultiIndex.from_tuples(rows, names=["bayes_factor", "favours", "among"])
+    return pd.DataFrame(rows.values(), index, ["share", "lower", "upper", "misleading"])
+
+
+def _shares_at_least(
+    data: Predictions, cutoffs: np.ndarray, prevalence: float | None
+) -> np.ndarray:
+    """The shares of cases and of controls whose risk reaches each cut-off; (class, cut-off)."""
+    risk, is_case = data.pooled(data.risk(prevalence))
+    by_class = (np.sort(risk[member]) for member in (is_case, ~is_case))
+    return np.array([1 - np.searchsorted(risks, cutoffs) / len(risks) for risks in by_class])
+
+
+def _checked(values: ArrayLike, name: str) -> np.ndarray:
+    array = np.unique(np.asarray(values, dtype=float))
+    if not ((array > 0) & (array < 1)).all():
+        raise ValueError(f"{name} are risks, and must lie between 0 and 1.")
+    return array
+
+
+def risk_strata(
+    data: Predictions, edges: Sequence[float], prevalence: float | None
+) -> pd.DataFrame:
+    bounds = np.array([0, *_checked(edges, "edges"), 1])
+    cases, controls = -np.diff(_shares_at_least(data, bounds[:-1], prevalence), append=0)
+    share = data.outcome.is_case.mean() if prevalence is None else prevalence
+    population = share * cases + (1 - share) * controls
+    columns = {
+        "share_of_cases": cases,
+        "share_of_controls": controls,
+        "share_of_population": population,
+        "observed_risk": share * cases / np.where(population > 0, population, np.nan),
+    }
+    bands = [f"{100 * low:g}% to {100 * high:g}%" for low, high in pairwise(bounds)]
+    return pd.DataFrame(columns, pd.Index(bands, name="risk")).abs()
+
+
+def decision_curve(
+    models: Mapping[str, Predictions], thresholds: ArrayLike | None, prevalence: float | None
+) -> pd.DataFrame:
+    """Net benefit (Vickers and Elkin 2006): true positives a subject, less weighted false ones."""
+    first = next(iter(models.values()))
+    share = first.outcome.is_case.mean() if prevalence is None else prevalence
+    if thresholds is None:
+        thresholds = np.linspace(0, min(0.9, 10 * share), 91)[1:]
+    cutoffs = _checked(thresholds, "thresholds")
+    treated = {name: _shares_at_least(data, cutoffs, prevalence) for name, data in models.items()}
+    treated |= {"treat all": np.ones((2, 1)), "treat none": np.zeros((2, 1))}
+    harm = (1 - share) * cutoffs / (1 - cutoffs)
+    benefit = {name: share * cases - harm * controls for name, (cases, controls) in treated.items()}
+    return pd.DataFrame(benefit, pd.Index(cutoffs, name="threshold"))

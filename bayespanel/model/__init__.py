@@ -1,0 +1,1 @@
+"""The hierarchical-shrinkage logistic model, its priors and its diagnostics."""

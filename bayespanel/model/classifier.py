@@ -1,0 +1,296 @@
+"""The estimator: names, validation and warnings around the engines."""
+
+import warnings
+from collections.abc import Mapping
+from numbers import Integral
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+from sklearn.base import clone
+from sklearn.utils.validation import check_is_fitted
+
+from ..data.estimators import LogOddsClassifier
+from ..data.frames import scoring_frame, training_frame
+from ..data.labels import read_outcome
+from ..data.messages import listed
+from ..data.columns import Columns
+from ..data.preprocessing import Preprocessor
+from ..data.result import tail_probabilities
+from ..parallel import Seed, single_threaded_blas, spawn_seeds
+from . import posterior, storage
+from .diagnostics import STANDARDS, ConvergenceWarning, diagnose
+from .engines.problem import Problem, Sampler
+from .engines.stan import StanEngine, StanSampler
+from .predictive import linear_predictors, predictive_log_odds
+from .prior_predictive import PriorPredictive, simulate_prior
+from .priors import Prior, RegularizedHorseshoe, require_positive
+from .sampling import sample_until_converged
+from .summary import Summary, summarise
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+
+class PanelClassifier(LogOddsClassifier):
+    """Logistic regression with hierarchical shrinkage on the markers and none on the covariates.
+
+    Parameters
+    ----------
+    case : label, optional
+        The outcome that is modelled. By default the later of the two labels in sorted order.
+    covariates : list of str, optional
+        Columns that are not shrunk. Columns of text, here or among the markers, are categories.
+    markers : list of str, optional
+        By default every other column. An empty list gives the covariates-only baseline.
+    prior : RegularizedHorseshoe, Horseshoe or HierarchicalNormal, optional
+        By default ``RegularizedHorseshoe()``.
+    marker_transform : {"auto", "log", "none"} or a mapping from marker to one of them
+        "auto" takes logs of skewed concentrations. Markers are always standardised afterwards.
+    intercept_scale, covariate_scale : float
+        Standard deviations of the normal priors, in log odds.
+    engine : "embedded", "stan" or StanEngine
+        Which sampler draws from the posterior.
+    chains, draws : int
+        Chains, and the draws first taken from each. Sampling continues until it has converged.
+    max_draws : int, optional
+        The cap on each chain's length: by default 32,000 (embedded) or 4,000 (Stan).
+    converge_on : {"posterior", "predictions"}
+        "posterior" asks for R-hat < 1.01 and ESS > 400 on coefficients and predictions.
+        "predictions", which folds use, asks for R-hat < 1.05 and ESS > 100 on predictions alone.
+    n_jobs : int, optional
+        Chains to run at once; -1 uses every core. It does not change the result.
+    random_state : int, optional
+
+    Attributes
+    ----------
+    classes_, case_
+        The two labels, and the one that coefficients and risks refer to.
+    posterior_ : xarray.DataTree
+        The draws, for ArviZ.
+    diagnostics_ : Diagnostics
+    preprocessor_ : Preprocessor
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> model = bp.PanelClassifier(case="malignant").fit(X, y)
+    >>> model.diagnostics_.converged
+    True
+    """
+
+    def __init__(
+        self,
+        *,
+        case: Any = None,
+        covariates: Columns = None,
+        markers: Columns = None,
+        prior: Prior | None = None,
+        marker_transform: str | Mapping[str, str] = "auto",
+        intercept_scale: float = 5.0,
+        covariate_scale: float = 2.5,
+        engine: Literal["embedded", "stan"] | StanEngine = "embedded",
+        chains: int = 4,
+        draws: int = 1000,
+        max_draws: int | None = None,
+        converge_on: Literal["posterior", "predictions"] = "posterior",
+        n_jobs: int | None = None,
+        random_state: Seed = 0,
+    ) -> None:
+        self.case = case
+        self.covariates = covariates
+        self.markers = markers
+        self.prior = prior
+        self.marker_transform = marker_transform
+        self.intercept_scale = intercept_scale
+        self.covariate_scale = covariate_scale
+        self.engine = engine
+        self.chains = chains
+        self.draws = draws
+        self.max_draws = max_draws
+        self.converge_on = converge_on
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def set_params(self, **params: Any) -> Self:
+        # Lets a grid search reach `prior__expected_nonzero` of the default prior.
+        if self.prior is None and any(name.startswith("prior__") for name in params):
+            params = {"prior": RegularizedHorseshoe()} | params
+        return super().set_params(**params)
+
+    def baseline(self) -> Self:
+        """An unfitted copy with the covariates and no markers."""
+        return clone(self).set_params(markers=[])
+
+    def _check_settings(self) -> None:
+        require_positive(self, "intercept_scale", "covariate_scale")
+        for name, least in ("chains", 1), ("draws", 10), ("max_draws", self.draws):
+            value = getattr(self, name)
+            unset = name == "max_draws" and value is None
+            if not unset and not (isinstance(value, Integral) and value >= least):
+                raise ValueError(f"{name} must be a whole number, at least {least}, not {value!r}.")
+        if self.engine not in ("embedded", "stan") and not isinstance(self.engine, StanEngine):
+            raise ValueError(
+                f'engine takes "embedded", "stan" or a StanEngine, not {self.engine!r}.'
+            )
+        if self.converge_on not in STANDARDS:
+            raise ValueError(f"converge_on takes {listed(STANDARDS)}, not {self.converge_on!r}.")
+        if not isinstance(self.prior, Prior | None):
+            raise ValueError(f"prior takes a prior such as Horseshoe(), not {self.prior!r}.")
+
+    def _pose(self, X: Any, y: Any) -> Problem:
+        """Check the settings and the data, learn the preprocessing, and state what to sample."""
+        self._check_settings()
+        outcome = read_outcome(y, self.case, may_guess=True)
+        frame = training_frame(self, X, y)
+        self.classes_, self.case_ = outcome.classes, outcome.case
+        self.preprocessor_ = Preprocessor.like(self).fit(frame)
+        # The engines see the same float32 values, so they sample the very same posterior.
+        design = self.preprocessor_.transform(frame).astype(np.float32)
+        n_markers = design.shape[1] - self.preprocessor_.n_covariates
+        prior = RegularizedHorseshoe() if self.prior is None else self.prior
+        return Problem(
+            design=design,
+            is_case=outcome.is_case,
+            n_covariates=self.preprocessor_.n_covariates,
+            intercept_scale=self.intercept_scale,
+            covariate_scale=self.covariate_scale,
+            shrinkage=prior.resolve(len(design), n_markers, outcome.is_case.mean()),
+        )
+
+    def check(self, X: Any, y: Any) -> None:
+        """Raise whatever `fit` would raise before sampling."""
+        copy = clone(self)
+        problem = copy._pose(X, y)
+        if self.engine != "embedded":
+            copy._sampler(problem)
+
+    def _sampler(self, problem: Problem) -> Sampler:
+        seeds = spawn_seeds(self.random_state, self.chains)
+        if self.engine == "embedded":
+            from .engines.embedded.sampler import EmbeddedSampler  # loads numba
+
+            return EmbeddedSampler(problem, seeds, self.n_jobs)
+        engine = self.engine if isinstance(self.engine, StanEngine) else StanEngine()
+        return StanSampler(engine, problem, seeds, self.n_jobs)
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Sample the posterior.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            Gaps are filled with the median, or a category's average.
+        y : array of shape (subjects,)
+        groups : ignored
+            Wrappers use it to keep a subject's rows together; the model treats rows as independent.
+        """
+        problem = self._pose(X, y)
+        terms, k = self.preprocessor_.terms_.index, problem.n_covariates
+        # Sampling in order of name makes the draws independent of the order of the columns.
+        order = np.concatenate([terms[:k].argsort(), k + terms[k:].argsort()])
+        by_name = problem._replace(design=problem.design[:, order])
+        with single_threaded_blas():
+            sampler = self._sampler(by_name)
+            names = terms[order].tolist()
+            draws, self.diagnostics_ = sample_until_converged(
+                sampler,
+                lambda kept, length: diagnose(
+                    kept, by_name.design, names, self.converge_on, length
+                ),
+                min(self.draws, STANDARDS[self.converge_on].first_draws or self.draws),
+                self.max_draws or sampler.max_draws,
+            )
+        self.draws_, self.shrinkage_ = posterior.in_table_order(draws, by_name, order)
+        self.prevalence_ = float(problem.is_case.mean())
+        self._training: tuple[np.ndarray, np.ndarray] | None = problem.design, problem.is_case
+        if not self.diagnostics_.converged:
+            warnings.warn(self.diagnostics_.message, ConvergenceWarning, stacklevel=2)
+        return self
+
+    def design(self, X: Any) -> np.ndarray:
+        """The standardised values that `coef` multiplies; shape (subjects, terms)."""
+        check_is_fitted(self, "draws_")
+        return self.preprocessor_.transform(scoring_frame(self, X))
+
+    def log_odds(self, X: Any) -> np.ndarray:
+        """The logit of the posterior predictive risk of being a case; shape (subjects,)."""
+        design, draws = self.design(X), self.draws_.posterior
+        return predictive_log_odds(draws["intercept"], draws["coef"], design)
+
+    def predict_interval(self, X: Any, confidence: float = 0.95) -> pd.DataFrame:
+        """Each subject's `risk`, with the `lower` and `upper` ends of its credible interval."""
+        design, draws = self.design(X), self.draws_.posterior
+        tails = tail_probabilities(confidence)
+        table = np.empty((len(design), 3))
+        for rows, eta in linear_predictors(draws["intercept"], draws["coef"], design):
+            risk = expit(eta)
+            table[rows] = np.column_stack([risk.mean(axis=1), *np.quantile(risk, tails, axis=1)])
+        return pd.DataFrame(table, getattr(X, "index", None), ["risk", "lower", "upper"])
+
+    @property
+    def posterior_(self) -> "DataTree":
+        return self.to_arviz()
+
+    def to_arviz(
+        self,
+        X: Any = None,
+        y: Any = None,
+        *,
+        log_likelihood: bool = False,
+        posterior_predictive: bool = False,
+    ) -> "DataTree":
+        """The draws for ArviZ, with the groups of shape (chain, draw, subject) that are asked for.
+
+        The subjects are those of `X` and `y`, or by default those of the fit.
+        """
+        check_is_fitted(self, "draws_")
+        groups = {}
+        if log_likelihood or posterior_predictive:
+            seed = spawn_seeds(self.random_state, 1)[0] if posterior_predictive else None
+            groups = posterior.subject_groups(
+                self.draws_, *self._subjects(X, y), log_likelihood, seed
+            )
+        return posterior.data_tree(self.draws_, self.preprocessor_.terms_.index, groups)
+
+    def _subjects(self, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
+        if X is None and y is None and self._training is not None:
+            return self._training
+        if X is None or y is None or len(X) != len(y):
+            raise ValueError("Give both X and y, of one length. A saved model holds no subjects.")
+        if unknown := set(np.ravel(y).tolist()) - set(self.classes_.tolist()):
+            raise ValueError(f"y has {listed(unknown)}; the model knows {listed(self.classes_)}.")
+        return self.design(X), np.ravel(y) == self.case_
+
+    def loo(self, X: Any = None, y: Any = None) -> Any:
+        """ArviZ's Pareto-smoothed leave-one-out log-likelihood, in nats, with each Pareto k.
+
+        A loaded model needs its training `X` and `y`. Where k is high, use `cross_evaluate`.
+        """
+        return posterior.leave_one_out(self.to_arviz(X, y, log_likelihood=True))
+
+    def summary(self, confidence: float = 0.95) -> Summary:
+        """Effects as odds ratios, with shrinkage factors and the effective number of markers."""
+        check_is_fitted(self, "draws_")
+        terms = self.preprocessor_.terms_
+        return summarise(
+            self.draws_, terms, self.shrinkage_, self.case_, self.diagnostics_, confidence
+        )
+
+    def prior_predictive(self, X: Any, y: Any, draws: int = 1000) -> PriorPredictive:
+        """What the prior alone implies for these subjects. Of `y`, only the prevalence is used."""
+        if isinstance(self.engine, StanEngine) and self.engine.program is not None:
+            raise ValueError("The prior of your own Stan program cannot be simulated from here.")
+        return simulate_prior(clone(self)._pose(X, y), draws, spawn_seeds(self.random_state, 1)[0])
+
+    def save(self, path: str | Path) -> None:
+        """Write the model as a netCDF file, which ArviZ reads too. It holds no subject's row."""
+        storage.save(self, Path(path))
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """Read a file written by `save`. Neither Stan nor numba is needed."""
+        return storage.load(cls, Path(path))

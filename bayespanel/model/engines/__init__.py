@@ -1,0 +1,1 @@
+"""Two samplers of one posterior: the embedded engine and Stan."""

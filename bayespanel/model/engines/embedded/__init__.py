@@ -1,0 +1,1 @@
+"""The numba sampler. Its four moves are described in docs/sampler.md."""

@@ -1,0 +1,83 @@
+"""One chain: its starting point, its warm-up, and its draws."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logit
+
+from ....parallel import stop_if_abandoned
+from ..problem import Shrinkage
+from . import tuning as rules
+from .iteration import RECORDED, advance
+from .state import ROUNDS, SWAPS, Data, Scratch, State
+
+BLOCK_NANOSECONDS = 5e7  # between returns to Python, where Ctrl-C is noticed
+
+
+class Block(NamedTuple):
+    coefs: np.ndarray  # (draw, column)
+    prior_sds: np.ndarray  # (draw, marker)
+    records: dict[str, np.ndarray]
+
+
+class Chain:
+    def __init__(self, data: Data, prior: Shrinkage, seed: int) -> None:
+        self.data, self.prior = data, prior
+        self.rng = np.random.default_rng(seed)
+        coef = np.zeros(len(data.columns))
+        prevalence = (data.outcome[: data.n_subjects].sum() + 0.5) / (data.n_subjects + 1)
+        coef[0] = logit(prevalence) + self.rng.normal(0, 0.2)
+        self.state = State(
+            coef=coef,
+            local_variance=np.ones(len(coef)),
+            global_variance=np.array([prior.global_scale * self.rng.lognormal()]) ** 2,
+            slab_precision=np.array([prior.has_slab / prior.slab_scale**2]),
+            eta=np.zeros(len(data.outcome)),
+        )
+        self.tuning = rules.initial_tuning(data, prior)
+        self.work = Scratch.for_data(data)
+
+    def run(self, draws: int, thin: int = 1, moments: np.ndarray | None = None) -> Block:
+        n_columns, n_fixed = len(self.data.columns), len(self.data.fixed_precision)
+        coefs = np.empty((draws, n_columns), np.float32)
+        prior_sds = np.empty((draws, n_columns - n_fixed), np.float32)
+        records = np.empty((draws, len(RECORDED)))
+        cost = rules.Costs.estimate(self.tuning, self.data, self.state).iteration(self.tuning.mix)
+        total, length = draws * thin, int(BLOCK_NANOSECONDS / cost) + 1
+        for first in range(0, total, length):
+            stop_if_abandoned()
+            advance(
+                *(self.rng, self.data, self.prior, self.state, self.tuning, self.work),
+                (first, min(first + length, total), thin),
+                np.zeros((0, 4)) if moments is None else moments,
+                *(coefs, prior_sds, records),
+            )
+        return Block(coefs, prior_sds, dict(zip(RECORDED, records.T, strict=True)))
+
+    def _window(self, length: int) -> tuple[Block, np.ndarray]:
+        moments = np.zeros((len(self.tuning.scale), 4))
+        block = self.run(length, moments=moments)
+        self.tuning.step_size[0] = np.exp(np.log(block.records["step_size"][length // 3 :]).mean())
+        return block, moments
+
+    def warm_up(self) -> None:
+        """Find the bulk of the posterior, then learn its scales, then settle the step size."""
+        data, prior, state, tuning = self.data, self.prior, self.state, self.tuning
+        path_length = rules.PATH_IN_WIDTHS
+        for length in 20, 30:
+            block, _ = self._window(length)
+            rules.set_geometry(tuning, data, block.coefs[-10:])
+            rules.set_active_share(tuning, data, prior, state, block.prior_sds[-10:])
+            rules.set_steps(tuning, min(path_length, 32 * tuning.step_size[0]))
+            rules.set_mix(tuning, data, prior, state, handover_rate=1e-3)
+        for length in 50, 100:
+            block, moments = self._window(length)
+            path_length = rules.set_scales(tuning, data, moments)
+            rules.set_steps(tuning, path_length)
+            rules.set_pool(tuning, data, np.square(block.coefs).mean(axis=0))
+            rules.set_active_share(tuning, data, prior, state, block.prior_sds[::5])
+        swaps = max(tuning.mix[ROUNDS] * tuning.mix[SWAPS], 1)
+        handover_rate = block.records["handovers"].mean() / swaps
+        self._window(40)
+        rules.set_steps(tuning, path_length)
+        rules.set_mix(tuning, data, prior, state, handover_rate)

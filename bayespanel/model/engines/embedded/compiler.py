@@ -1,0 +1,42 @@
+"""How the kernels are compiled, and where the machine code is kept."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+from llvmlite.binding import get_host_cpu_name
+from platformdirs import user_cache_path
+
+# Sums may be reordered, which lets loops vectorise, but NaN and infinity keep their meaning:
+# a trajectory that overflows must be rejected.
+_OPTIONS: dict[str, Any] = {
+    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
+    "error_model": "numpy",
+    "nogil": True,
+    "no_cfunc_wrapper": True,
+    # Kernels allocate nothing, and reference counting would cost more than their short loops.
+    "_nrt": False,
+}
+
+kernel: Any = numba.njit(no_cpython_wrapper=True, **_OPTIONS)
+inlined: Any = numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
+
+
+def cache_folder() -> Path:
+    """Keyed on every kernel's source: numba alone would miss an edit to a callee's file."""
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    build = f"{__file__} {numba.__version__} {get_host_cpu_name()} {numba.config.BOUNDSCHECK}"  # type: ignore[attr-defined]
+    key = hashlib.sha256(sources + build.encode()).hexdigest()[:16]
+    return user_cache_path("bayespanel") / f"kernels-{key}"
+
+
+def entry_point(function: Callable) -> Any:
+    """A kernel that Python calls. It is cached on disk together with all that it calls."""
+    config: Any = numba.config
+    usual, config.CACHE_DIR = config.CACHE_DIR, str(cache_folder())
+    try:
+        return numba.njit(cache=True, **_OPTIONS)(function)
+    finally:
+        config.CACHE_DIR = usual

@@ -1,0 +1,91 @@
+"""The compiled loop that takes a chain through a block of iterations."""
+
+import math
+
+import numpy as np
+
+from ..problem import Shrinkage
+from .arithmetic import add_column, log_likelihood
+from .compiler import entry_point, inlined
+from .global_scale import global_scale_moves
+from .hamiltonian import hamiltonian_move
+from .state import ROUNDS, SWAPS, SWEEP_EVERY, TAU_STEPS, TRAJECTORIES, Data, Scratch, State, Tuning
+from .swap import swap_moves
+from .sweep import gibbs_sweep
+
+TARGET_ACCEPTANCE = 0.8
+RECORDED = (
+    "tau",
+    "slab",
+    "total_log_likelihood",
+    "acceptance_rate",
+    "n_steps",
+    "step_size",
+    "handovers",
+)
+
+
+@inlined
+def _refresh_eta(data: Data, state: State) -> None:
+    """The moves update eta by differences, whose rounding errors must not build up."""
+    for i in range(state.eta.size):
+        state.eta[i] = 0.0
+    for j in range(state.coef.size):
+        add_column(state.eta, data.columns[j], state.coef[j])
+
+
+@entry_point
+def advance(
+    rng: np.random.Generator,
+    data: Data,
+    prior: Shrinkage,
+    state: State,
+    tuning: Tuning,
+    work: Scratch,
+    iterations: tuple[int, int, int],
+    moments: np.ndarray,
+    coefs: np.ndarray,
+    prior_sds: np.ndarray,
+    records: np.ndarray,
+) -> None:
+    """Run iterations (first, stop, thin), writing iteration i to row i // thin of the outputs.
+
+    In warm-up, when `moments` is not empty, the step size adapts as well.
+    """
+    first, stop, thin = iterations
+    mix = tuning.mix
+    for iteration in range(first, stop):
+        if iteration % 32 == 0:
+            _refresh_eta(data, state)
+        total_acceptance, total_steps, handovers = 0.0, 0, 0
+        for turn in range(mix[ROUNDS]):
+            for _ in range(mix[TRAJECTORIES]):
+                acceptance, steps = hamiltonian_move(rng, data, prior, state, tuning, work, moments)
+                total_acceptance += acceptance
+                total_steps += steps
+                if moments.size > 0:
+                    gain = moments[0, 0] ** -0.6
+                    tuning.step_size[0] *= math.exp(gain * (acceptance - TARGET_ACCEPTANCE))
+            if mix[SWEEP_EVERY] > 0 and iteration % mix[SWEEP_EVERY] == 0:
+                chosen = work.every_column if turn == 0 else tuning.pool
+                gibbs_sweep(rng, data, prior, state, work, chosen)
+            if mix[SWAPS] > 0:
+                handovers += swap_moves(rng, data, state, tuning, work, mix[SWAPS])
+            if mix[TAU_STEPS] > 0:
+                global_scale_moves(rng, data, prior, state, mix[TAU_STEPS])
+
+        row = iteration // thin
+        coef, prior_sd, record = coefs[row], prior_sds[row], records[row]
+        global_variance, slab_precision = state.global_variance[0], state.slab_precision[0]
+        local = state.local_variance[data.fixed_precision.size :]
+        for j in range(coef.size):
+            coef[j] = state.coef[j]
+        for j in range(prior_sd.size):
+            prior_sd[j] = 1.0 / math.sqrt(1.0 / (global_variance * local[j]) + slab_precision)
+        record[0] = math.sqrt(global_variance)
+        record[1] = 1.0 / math.sqrt(slab_precision)
+        record[2] = log_likelihood(data, state.eta)
+        record[3] = total_acceptance / (mix[ROUNDS] * mix[TRAJECTORIES])
+        record[4] = total_steps
+        record[5] = tuning.step_size[0]
+        record[6] = handovers

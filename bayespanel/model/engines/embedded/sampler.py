@@ -1,0 +1,64 @@
+"""The embedded engine as the model sees it: several chains that can be continued."""
+
+import sys
+from functools import cache
+
+import numpy as np
+from filelock import FileLock
+
+from ....parallel import run_tasks
+from ..problem import Draws, Problem, Shrinkage
+from .chain import Block, Chain
+from .compiler import cache_folder
+from .state import Data
+
+
+@cache
+def load_kernels() -> None:
+    """Compile the kernels unless some process has already done so, and load them."""
+    folder = cache_folder()
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / "lock"):
+        if not any(folder.rglob("*.nbc")):
+            print("Compiling the sampler. This takes some seconds, once.", file=sys.stderr)
+        prior = Shrinkage(global_scale=1.0, global_df=1.0)
+        smallest = Problem(np.array([[-1.0], [1.0]]), np.array([False, True]), 0, 1.0, 1.0, prior)
+        Chain(Data.for_problem(smallest), prior, seed=0).run(1)
+
+
+def _continue_chain(
+    chain: Chain | int, data: Data, prior: Shrinkage, draws: int, thin: int
+) -> tuple[Chain, Block]:
+    load_kernels()
+    if isinstance(chain, int):
+        chain = Chain(data, prior, seed=chain)
+        chain.warm_up()
+    # The chain is returned because, on another backend, this is a copy of it.
+    return chain, chain.run(draws, thin)
+
+
+class EmbeddedSampler:
+    max_draws = 32_000
+
+    def __init__(self, problem: Problem, seeds: list[int], n_jobs: int | None) -> None:
+        self.problem, self.n_jobs = problem, n_jobs
+        self.data = Data.for_problem(problem)
+        self.chains: list[Chain | int] = list(seeds)  # a seed stands for a chain not yet started
+
+    def sample(self, draws: int, thin: int) -> Draws:
+        prior = self.problem.shrinkage
+        tasks = [(chain, self.data, prior, draws, thin) for chain in self.chains]
+        results = run_tasks(
+            _continue_chain, tasks, n_jobs=self.n_jobs, label="Posterior", remember=False
+        )
+        self.chains = [chain for chain, _ in results]
+        return Draws.of_chains([self._named(block) for _, block in results])
+
+    def _named(self, block: Block) -> tuple[dict[str, np.ndarray], ...]:
+        statistics = dict(block.records)
+        tau, slab = statistics.pop("tau"), statistics.pop("slab")
+        posterior = {"intercept": block.coefs[:, 0], "coef": block.coefs[:, 1:]}
+        if self.problem.n_markers:
+            posterior |= {"tau": tau, "prior_sd": block.prior_sds}
+            posterior |= {"slab": slab} if self.problem.shrinkage.has_slab else {}
+        return posterior, statistics

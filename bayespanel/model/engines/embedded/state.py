@@ -1,0 +1,111 @@
+"""The arrays that the kernels read and write.
+
+Columns are numbered intercept, covariates, markers; every per-column array has that length, so
+that one index serves them all. Subjects are padded with rows of zeros to whole vectors.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..problem import Problem
+
+VECTOR = 16  # float32 values in the widest register
+
+
+class Data(NamedTuple):
+    columns: np.ndarray  # (column, padded subject), float32
+    outcome: np.ndarray  # (padded subject,), float32; 1/2 in the padding
+    n_subjects: int
+    fixed_precision: np.ndarray  # prior precision of the intercept and each covariate
+    association: np.ndarray  # (column,) dot product with the centred outcome
+
+    @classmethod
+    def for_problem(cls, problem: Problem) -> "Data":
+        n_subjects, n_terms = problem.design.shape
+        n_padded = -(-n_subjects // VECTOR) * VECTOR
+        columns = aligned_zeros((1 + n_terms) * n_padded, np.float32).reshape(-1, n_padded)
+        columns[0, :n_subjects], columns[1:, :n_subjects] = 1.0, problem.design.T
+        outcome = np.full(n_padded, 0.5, np.float32)
+        outcome[:n_subjects] = problem.is_case
+        scales = [problem.intercept_scale] + [problem.covariate_scale] * problem.n_covariates
+        association = columns @ (outcome - np.float32(problem.is_case.mean()))
+        return cls(columns, outcome, n_subjects, np.array(scales, float) ** -2, association)
+
+
+class State(NamedTuple):
+    coef: np.ndarray  # (column,)
+    local_variance: np.ndarray  # (column,) lambda squared
+    global_variance: np.ndarray  # (1,) tau squared
+    slab_precision: np.ndarray  # (1,) 1 / c squared, or 0 without a slab
+    eta: np.ndarray  # (padded subject,) the linear predictor, kept in step with `coef`
+
+
+class Tuning(NamedTuple):
+    """All that warm-up adapts. It is fixed while draws are kept."""
+
+    step_size: np.ndarray  # (1,)
+    steps: np.ndarray  # (1,) in a trajectory, on average
+    scale: np.ndarray  # (2 * column + 2,) of each z, each log lambda, log tau and log c squared
+    information: np.ndarray  # (column,) likelihood curvature assumed in defining z
+    centre: np.ndarray  # (column,) mean among the subjects who inform the fit; 0 for the intercept
+    active_above: np.ndarray  # (1,) lambda squared at which half the markers join a trajectory
+    pool: np.ndarray  # columns that are swapped, and swept more often than the rest
+    tickets: (
+        np.ndarray
+    )  # a lottery for swap partners, holding each member of the pool at least once
+    tickets_held: np.ndarray  # (column,)
+    mix: np.ndarray  # indexed by the constants below
+
+
+ROUNDS, TRAJECTORIES, SWEEP_EVERY, SWAPS, TAU_STEPS = range(5)
+
+
+class Scratch(NamedTuple):
+    """Working space. A trajectory's coordinates are packed at the front of each array."""
+
+    every_column: np.ndarray
+    active: np.ndarray  # columns in the trajectory
+    coordinate: np.ndarray  # where each packed coordinate sits in `Tuning.scale`
+    position: np.ndarray
+    momentum: np.ndarray
+    force: np.ndarray
+    step: np.ndarray
+    information: np.ndarray
+    centre: np.ndarray
+    inverse_local: np.ndarray  # 1 / lambda squared
+    coef_scale: np.ndarray  # coefficient / z
+    coef: np.ndarray
+    score: np.ndarray  # gradient of the log-likelihood in the coefficients
+    resting_variance: np.ndarray  # (column,) lambda squared, or 0 if in the trajectory
+    resting_eta: np.ndarray  # what the resting markers add to eta, per unit of tau
+    residual: np.ndarray  # float32
+    eta: np.ndarray
+    omega: np.ndarray
+    leaders: np.ndarray  # the pool's four largest lambdas
+
+    @classmethod
+    def for_data(cls, data: Data) -> "Scratch":
+        n_columns, n_padded = data.columns.shape
+        n_coordinates = 2 * n_columns + 2
+        n_slots = n_columns + 3  # columns are read four at a time
+        return cls(
+            np.arange(n_columns),
+            np.zeros(n_slots, np.int64),
+            np.zeros(n_coordinates, np.int64),
+            *(np.zeros(n_coordinates) for _ in range(4)),
+            *(np.zeros(n_slots) for _ in range(6)),
+            np.zeros(n_columns),
+            np.zeros(n_padded),
+            aligned_zeros(n_padded, np.float32),
+            np.zeros(n_padded),
+            np.zeros(n_padded),
+            np.zeros(4, np.int64),
+        )
+
+
+def aligned_zeros(size: int, dtype: type) -> np.ndarray:
+    """Zeros that start on a cache line, so that no vector load straddles two."""
+    spare = np.zeros(size + VECTOR, dtype)
+    start = -spare.ctypes.data % (4 * VECTOR) // spare.itemsize
+    return spare[start : start + size]

@@ -1,0 +1,152 @@
+"""The rules by which warm-up sets scales, trajectory length and the mix of moves.
+
+Costs are rough nanoseconds from a formula, never from a clock, so that a seed fixes the draws.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import expit
+
+from ..problem import Shrinkage
+from .state import ROUNDS, SWAPS, SWEEP_EVERY, TAU_STEPS, TRAJECTORIES, Data, State, Tuning
+
+POOL_SIZE = 200
+TICKETS_BY_RANK = np.maximum(POOL_SIZE // (np.arange(POOL_SIZE) + 4), 1)
+MAX_STEPS = 256
+# A marker's own curvature overstates how well it is known, as others can make up for it.
+INFORMATION_SHARE = 0.15
+PATH_IN_WIDTHS = 3.0
+
+
+def initial_tuning(data: Data, prior: Shrinkage) -> Tuning:
+    n_columns, n_fixed = len(data.columns), len(data.fixed_precision)
+    n_markers = n_columns - n_fixed
+    scale = np.ones(2 * n_columns + 2)  # 0 freezes the coordinates that this model lacks
+    prevalence = data.outcome[: data.n_subjects].mean()
+    curvature = data.n_subjects * prevalence * (1 - prevalence)
+    scale[:n_fixed] = (curvature + data.fixed_precision) ** -0.5
+    scale[n_columns : n_columns + n_fixed] = 0
+    scale[n_columns:-2] *= prior.has_local
+    scale[-2:] = n_markers > 0, n_markers > 0 and prior.has_slab
+    pool_size = min(n_markers, POOL_SIZE)
+    tuning = Tuning(
+        step_size=np.array([0.1]),
+        steps=np.array([6.0]),
+        scale=scale,
+        information=np.full(n_columns, INFORMATION_SHARE * curvature),
+        centre=np.zeros(n_columns),
+        active_above=np.array([max(n_markers / 64 - 1, 0) ** 2 * float(prior.has_local)]),
+        pool=np.zeros(pool_size, np.int64),
+        tickets=np.zeros(TICKETS_BY_RANK[:pool_size].sum(), np.int64),
+        tickets_held=np.zeros(n_columns),
+        mix=np.array([1, 1, 1, 0, 0]),
+    )
+    set_pool(tuning, data, np.abs(data.association))
+    return tuning
+
+
+def set_geometry(tuning: Tuning, data: Data, coefs: np.ndarray) -> None:
+    """Set each column's centre and information from a few recent draws."""
+    risks = expit(coefs @ data.columns)
+    weights = ((risks * (1 - risks)).mean(axis=0) + 1e-6).astype(np.float32) * data.columns[0]
+    tuning.centre[1:] = data.columns[1:] @ weights / weights.sum()
+    curvature = np.einsum("ji,ji,i->j", data.columns, data.columns, weights)
+    curvature = (curvature - tuning.centre**2 * weights.sum()).clip(min=0)
+    tuning.information[:] = INFORMATION_SHARE * curvature
+    n_fixed = len(data.fixed_precision)
+    tuning.scale[:n_fixed] = (curvature[:n_fixed] + data.fixed_precision) ** -0.5
+
+
+def set_pool(tuning: Tuning, data: Data, importance: np.ndarray) -> None:
+    """Pool the markers that rank high by association or by `importance`, favouring the first."""
+    n_fixed = len(data.fixed_precision)
+    ranks = [(-by[n_fixed:]).argsort().argsort() for by in (np.abs(data.association), importance)]
+    tuning.pool[:] = n_fixed + np.minimum(*ranks).argsort(kind="stable")[: len(tuning.pool)]
+    tuning.tickets[:] = np.repeat(tuning.pool, TICKETS_BY_RANK[: len(tuning.pool)])
+    tuning.tickets_held[:] = np.bincount(tuning.tickets, minlength=len(data.columns))
+
+
+def set_scales(tuning: Tuning, data: Data, moments: np.ndarray) -> float:
+    """Scale each coordinate by (variance / mean squared force)^(1/4); return the path length.
+
+    The path is a fixed multiple of the widest coordinate's spread in the new units.
+    """
+    count, total, squares, forces = moments.T
+    spread, df = squares - total**2 / count.clip(min=1), (count - 1).clip(min=0)
+    variance, curvature = spread / df.clip(min=1), forces / count.clip(min=1)
+    n_columns, n_fixed = len(data.columns), len(data.fixed_precision)
+    # A marker seldom seen in a trajectory borrows twenty visits from the average marker.
+    for part in slice(n_fixed, n_columns), slice(n_columns + n_fixed, 2 * n_columns):
+        for estimate, sums, visits in (variance, spread, df), (curvature, forces, count):
+            average = sums[part].sum() / max(visits[part].sum(), 1)
+            estimate[part] = (sums[part] + 20 * average) / (visits[part] + 20)
+    known = (tuning.scale > 0) & (variance > 1e-12) & (curvature > 0)
+    tuning.scale[known] = (variance[known] / curvature[known]) ** 0.25
+    return PATH_IN_WIDTHS * np.max(variance[known] * curvature[known], initial=1.0) ** 0.25
+
+
+def set_steps(tuning: Tuning, path_length: float) -> None:
+    tuning.steps[0] = min(path_length / tuning.step_size[0], MAX_STEPS)
+
+
+def set_active_share(
+    tuning: Tuning, data: Data, prior: Shrinkage, state: State, prior_sds: np.ndarray
+) -> None:
+    """Let trajectories take the markers that the data have switched on, and some dozens more."""
+    n_fixed = len(data.fixed_precision)
+    local = state.local_variance[n_fixed:]
+    freedom = prior_sds.astype(float) ** 2 * tuning.information[n_fixed:] / INFORMATION_SHARE
+    wanted = 56 + 1.5 * (freedom / (1 + freedom)).sum(axis=1).mean()
+    tuning.active_above[0] = 0.0
+    if prior.has_local and len(local) > 1.5 * wanted:
+        log_threshold = brentq(lambda t: (local / (local + np.exp(t))).sum() - wanted, -200, 200)
+        tuning.active_above[0] = np.exp(log_threshold)
+
+
+class Costs(NamedTuple):
+    trajectory: float
+    sweep: float
+    swap: float
+
+    @classmethod
+    def estimate(cls, tuning: Tuning, data: Data, state: State) -> "Costs":
+        n_columns, n_subjects = data.columns.shape
+        local = state.local_variance
+        active = (local / (local + tuning.active_above[0])).sum() + len(data.fixed_precision)
+        step = 150 + 0.5 * n_subjects + active * (5 + 0.06 * n_subjects)
+        return cls(
+            trajectory=(tuning.steps[0] + 4) * step + 60 * active + 4 * n_columns,
+            sweep=40 * n_subjects + n_columns * (40 + 0.2 * n_subjects),
+            swap=40 + n_subjects,
+        )
+
+    def iteration(self, mix: np.ndarray) -> float:
+        one_round = mix[TRAJECTORIES] * self.trajectory + mix[SWAPS] * self.swap
+        return mix[ROUNDS] * one_round + self.sweep
+
+
+def set_mix(
+    tuning: Tuning, data: Data, prior: Shrinkage, state: State, handover_rate: float
+) -> None:
+    """Share the time among the moves.
+
+    Where every marker is in the trajectory, the other moves only guard against separate modes.
+    Where most rest, sweeps and swaps are what switches markers on and off.
+    """
+    costs = Costs.estimate(tuning, data, state)
+    n_markers = len(data.columns) - len(data.fixed_precision)
+    mix, sweep_in_trajectories = tuning.mix, costs.sweep / costs.trajectory
+    if tuning.active_above[0] > 0:
+        mix[ROUNDS], mix[SWEEP_EVERY] = np.clip(round(sweep_in_trajectories), 1, 8), 1
+    else:
+        mix[ROUNDS], mix[SWEEP_EVERY] = 1, np.clip(round(4 * sweep_in_trajectories), 1, 16)
+    if prior.has_local and n_markers > 1:
+        # Stand-ins are common once markers outnumber subjects. Swaps get no more time than it
+        # takes to hand over every other round, and little if they never succeed.
+        affordable = costs.trajectory / costs.swap
+        enough = 0.5 / handover_rate if handover_rate else 0
+        share = np.clip(min(n_markers / data.n_subjects / 4, enough / affordable), 0.05, 1)
+        mix[SWAPS] = max(round(share * affordable), 1)
+    mix[TAU_STEPS] = 0 if not (prior.has_local and n_markers) else 3 if n_markers < 500 else 1

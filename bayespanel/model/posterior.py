@@ -1,0 +1,74 @@
+"""The draws with names on them, as ArviZ wants them."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, log_expit
+
+from .convergence import r_hat_and_ess
+from .engines.problem import Draws, Problem
+from .predictive import linear_predictors
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+
+def freedom(prior_sd: np.ndarray, is_case: np.ndarray) -> np.ndarray:
+    """One minus each marker's shrinkage factor (Piironen and Vehtari 2017, section 3.5)."""
+    signal = np.square(prior_sd) * np.float32(len(is_case) * is_case.var())
+    return 1 - 1 / (1 + signal)
+
+
+def in_table_order(draws: Draws, problem: Problem, order: np.ndarray) -> tuple[Draws, np.ndarray]:
+    """Undo the ordering of the terms, and reduce the prior scales to shrinkage factors."""
+    restore = np.argsort(order)
+    variables = draws.posterior | {"coef": draws.posterior["coef"].take(restore, axis=2)}
+    shrinkage = np.full(len(order), np.nan)
+    if (prior_sd := variables.pop("prior_sd", None)) is not None:
+        by_chain = (freedom(chain, problem.is_case) for chain in prior_sd)
+        totals, means = zip(*((f.sum(axis=1), f.mean(axis=0)) for f in by_chain), strict=True)
+        variables["effective_markers"] = np.array(totals)
+        shrinkage[problem.n_covariates :] = 1 - np.mean(means, axis=0)
+    return Draws(variables, draws.sample_stats), shrinkage[restore]
+
+
+def subject_groups(
+    draws: Draws, design: np.ndarray, is_case: np.ndarray, log_likelihood: bool, seed: int | None
+) -> dict[str, dict[str, np.ndarray]]:
+    """The observed data, with the pointwise log-likelihood if asked and replicates if seeded."""
+    intercept, rng = draws.posterior["intercept"], np.random.default_rng(seed)
+    pointwise = np.empty((len(design) * log_likelihood, intercept.size), np.float32)
+    replicates = np.empty((len(design) * (seed is not None), intercept.size), np.int8)
+    for rows, eta in linear_predictors(intercept, draws.posterior["coef"], design):
+        if log_likelihood:
+            pointwise[rows] = log_expit(np.where(is_case[rows, None], eta, -eta))
+        if seed is not None:
+            replicates[rows] = rng.random(eta.shape) < expit(eta)
+    groups = {"observed_data": {"is_case": is_case.astype(np.int8)}}
+    for name, values in ("log_likelihood", pointwise), ("posterior_predictive", replicates):
+        if values.size:
+            groups[name] = {"is_case": values.T.reshape(*intercept.shape, -1)}
+    return groups
+
+
+def data_tree(draws: Draws, terms: pd.Index, groups: dict[str, Any]) -> "DataTree":
+    from arviz_base import from_dict
+
+    return from_dict(
+        {name: part for name, part in draws._asdict().items() if part} | groups,
+        coords={"term": terms.to_numpy(dtype=object)},
+        dims={"coef": ["term"], "is_case": ["subject"]},
+        sample_dims=["chain", "draw"],
+        check_conventions=False,
+    )
+
+
+def leave_one_out(tree: "DataTree") -> Any:
+    from arviz_stats import loo
+
+    pointwise = tree["log_likelihood"]["is_case"].to_numpy()
+    tree["log_likelihood"]["is_case"] = tree["log_likelihood"]["is_case"].astype(float)
+    # ArviZ would find the relative efficiency from every coefficient, which is slow.
+    ess = r_hat_and_ess(np.moveaxis(pointwise[..., :100], 2, 0))[1]
+    return loo(tree, pointwise=True, reff=float(max(ess.mean(), 1) / pointwise[..., 0].size))

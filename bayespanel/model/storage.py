@@ -1,0 +1,99 @@
+"""A fitted model as one netCDF file: ArviZ's groups, a group for the terms, and JSON settings."""
+
+import json
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..data.files import reading, require_format, written_whole
+from ..data.preprocessing import Preprocessor
+from .diagnostics import Diagnostics
+from .engines.problem import Draws
+from .engines.stan import StanEngine
+from .priors import PRIORS, Prior
+
+FORMAT_VERSION = 1
+
+
+def _plain(value: Any) -> Any:
+    """The JSON form of a setting that has none of its own."""
+    if isinstance(value, Prior):
+        return {"kind": type(value).__name__} | value.get_params()
+    if isinstance(value, StanEngine):
+        return asdict(value)
+    if isinstance(value, np.random.Generator | np.random.RandomState):
+        return None
+    return value.tolist() if hasattr(value, "tolist") else dict(value)
+
+
+def setting_to_json(value: Any, whole_paths: bool = False) -> Any:
+    """A saved model names a Stan program without saying where the user keeps it."""
+    if isinstance(value, StanEngine) and value.program is not None:
+        value = replace(
+            value, program=str(value.program) if whole_paths else Path(value.program).name
+        )
+    return json.loads(json.dumps(value, default=_plain))
+
+
+def settings_from_json(stored: dict[str, Any]) -> dict[str, Any]:
+    settings = dict(stored)
+    if prior := dict(settings.get("prior") or {}):
+        settings["prior"] = PRIORS[prior.pop("kind", "RegularizedHorseshoe")](**prior)
+    if isinstance(settings.get("engine"), dict):
+        settings["engine"] = StanEngine(**settings["engine"])
+    return settings
+
+
+def save(model: Any, path: Path) -> None:
+    tree = model.posterior_
+    terms = model.preprocessor_.terms_.assign(shrinkage=model.shrinkage_)
+    tree["terms"] = (
+        tree["posterior"]
+        .to_dataset()[["term"]]
+        .assign({name: ("term", cells.to_numpy()) for name, cells in terms.items()})
+    )
+    description = {
+        "format_version": FORMAT_VERSION,
+        "settings": {
+            name: setting_to_json(value) for name, value in model.get_params(deep=False).items()
+        },
+        "classes": model.classes_,
+        "case": model.case_,
+        "prevalence": model.prevalence_,
+        "n_columns": model.n_features_in_,
+        "columns": getattr(model, "feature_names_in_", None),
+        "diagnostics": asdict(model.diagnostics_),
+    }
+    tree.attrs["bayespanel"] = json.dumps(description, default=_plain)
+    with written_whole(path) as partial:
+        tree.to_netcdf(partial, engine="h5netcdf")
+
+
+def load(estimator_type: type, path: Path) -> Any:
+    from xarray import open_datatree
+
+    with reading(path, "a saved model"), open_datatree(path, engine="h5netcdf") as tree:
+        stored = json.loads(tree.attrs.get("bayespanel", "{}"))
+        require_format(stored, FORMAT_VERSION)
+        model = estimator_type(**settings_from_json(stored["settings"]))
+        model.classes_, model.case_ = np.array(stored["classes"]), stored["case"]
+        model.prevalence_, model.n_features_in_ = stored["prevalence"], stored["n_columns"]
+        if stored["columns"] is not None:
+            model.feature_names_in_ = np.array(stored["columns"], dtype=object)
+        diagnostics = stored["diagnostics"].items()
+        model.diagnostics_ = Diagnostics(
+            **{
+                name: tuple(value) if isinstance(value, list) else value
+                for name, value in diagnostics
+            }
+        )
+        groups = (tree[name].data_vars if name in tree else {} for name in Draws._fields)
+        model.draws_ = Draws(*({str(name): g[name].to_numpy() for name in g} for g in groups))
+        terms: pd.DataFrame = tree["terms"].to_dataset().to_dataframe()
+        model.shrinkage_ = terms.pop("shrinkage").to_numpy()
+    model.preprocessor_ = Preprocessor.like(model)
+    model.preprocessor_.terms_, model._training = terms, None
+    return model

@@ -1,0 +1,95 @@
+"""A fitted model's effects, in the terms that a paper reports."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ..data.result import Estimate, Result, tail_probabilities
+from .diagnostics import Diagnostics
+from .engines.problem import Draws
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, repr=False)
+class Summary(Result):
+    """Effects towards `case`: covariates first, then markers from the largest effect down.
+
+    Attributes
+    ----------
+    effects : DataFrame
+        For each term: the coefficient's posterior `mean` and `sd`; the `odds_ratio` (its posterior
+        median) with `lower` and `upper` credible limits, `per` the unit named; the
+        `probability_positive`; and the `shrinkage` factor, from 0 (free) to 1 (shrunk to nothing).
+    effective_markers : Estimate or None
+        The sum over markers of one minus the shrinkage factor.
+    """
+
+    case: Any
+    effects: pd.DataFrame
+    effective_markers: Estimate | None
+    diagnostics: Diagnostics
+    confidence: float
+
+    def to_frame(self) -> pd.DataFrame:
+        return self.effects
+
+    def _heading(self) -> str:
+        number = self.effective_markers
+        effective = "" if number is None else f" Effective number of markers: {number:.1f}."
+        return (
+            f"Effects towards {self.case}, with {self.confidence:.0%} credible intervals."
+            f"{effective} {self.diagnostics.message}"
+        )
+
+    def plot(self, ax: "Axes | None" = None, most: int = 20) -> "Axes":
+        """A forest plot of the first `most` terms."""
+        from ..plots.effects import forest
+
+        return forest(self.effects.head(most), len(self.effects), ax)
+
+
+def _units(terms: pd.DataFrame) -> np.ndarray:
+    is_level = terms["level"] != ""
+    against_reference = "level, against " + terms["reference"].astype(str)
+    units = np.where(terms["log_floor"].isna(), "SD", "SD of log")
+    units = np.where(is_level & (terms["role"] == "covariate"), against_reference, units)
+    return np.where(np.isinf(terms["scale"]), "nothing: constant", units)
+
+
+def summarise(
+    draws: Draws,
+    terms: pd.DataFrame,
+    shrinkage: np.ndarray,
+    case: Any,
+    diagnostics: Diagnostics,
+    confidence: float,
+) -> Summary:
+    coef = draws.posterior["coef"].reshape(draws.posterior["intercept"].size, -1)
+    tails = tail_probabilities(confidence)
+    positions = np.round(np.array([0.5, *tails]) * (len(coef) - 1)).astype(int)
+    # Sorting rows is several times quicker than numpy's quantile down columns.
+    quantiles = np.sort(np.ascontiguousarray(coef.T), axis=1)[:, positions].T.astype(float)
+    odds_ratio, lower, upper = np.exp(quantiles.clip(-700, 700))
+    effects = pd.DataFrame(
+        {
+            "role": terms["role"],
+            "mean": coef.mean(axis=0, dtype=float),
+            "sd": coef.std(axis=0).astype(float),
+            "odds_ratio": odds_ratio,
+            "lower": lower,
+            "upper": upper,
+            "per": _units(terms),
+            "probability_positive": (coef > 0).mean(axis=0),
+            "shrinkage": shrinkage,
+        }
+    )
+    size = effects["mean"].abs().where(effects["role"] == "marker", np.inf)
+    effective = None
+    if (number := draws.posterior.get("effective_markers")) is not None:
+        effective = Estimate(float(number.mean()), *np.quantile(number, tails).tolist())
+    order = np.argsort(-size.to_numpy(), kind="stable")
+    return Summary(case, effects.iloc[order], effective, diagnostics, confidence)

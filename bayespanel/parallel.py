@@ -1,0 +1,159 @@
+"""The one runner for chains, folds and splits: workers, seeds, progress and interruption."""
+
+import threading
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
+from functools import cache
+from typing import Any, Protocol, TypeVar, cast
+
+import numpy as np
+from joblib import Parallel, delayed, parallel_config
+from threadpoolctl import ThreadpoolController
+from tqdm.auto import tqdm
+
+Result = TypeVar("Result")
+Seed = int | np.random.Generator | np.random.RandomState | None
+Key = tuple[str | int, ...]
+
+_BAR = "{desc}{bar:30} {n_fmt}/{total_fmt} [{elapsed}<{remaining}]"
+_show_progress = ContextVar("show_progress", default=False)
+_worker = threading.local()
+_abandoned_runs: set[uuid.UUID] = set()
+
+
+class Memory(Protocol):
+    """Where finished tasks are kept, so that an interrupted run can carry on."""
+
+    def get(self, key: Key) -> Any: ...
+
+    def put(self, key: Key, result: Any) -> None: ...
+
+
+@contextmanager
+def remembering(memory: Memory | None) -> Iterator[None]:
+    """Inside the block, a task is known by its stage's label and its number, and runs only once."""
+    _worker.place = memory, ()
+    try:
+        yield
+    finally:
+        _worker.place = None, ()
+
+
+def generator(random_state: Seed) -> np.random.Generator:
+    return np.random.default_rng(random_state)  # type: ignore[arg-type]
+
+
+def spawn_seeds(random_state: Seed, count: int) -> list[int]:
+    """Independent seeds, one for each task, so that results do not depend on who runs which."""
+    return generator(random_state).integers(2**31, size=count).tolist()
+
+
+@contextmanager
+def progress_bars(show: bool = True) -> Iterator[None]:
+    """Show a bar on standard error for each stage that runs inside the block."""
+    token = _show_progress.set(show)
+    try:
+        yield
+    finally:
+        _show_progress.reset(token)
+
+
+def stop_if_abandoned() -> None:
+    """End a long task whose caller has gone: Ctrl-C reaches the main thread only."""
+    if getattr(_worker, "run", None) in _abandoned_runs:
+        raise KeyboardInterrupt
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so that it is found too)
+
+    return ThreadpoolController()
+
+
+def single_threaded_blas() -> Any:
+    """A context in which BLAS neither competes with our workers nor reorders its sums."""
+    return nullcontext() if _inside_task() else _thread_pools().limit(limits=1, user_api="blas")
+
+
+def _inside_task() -> bool:
+    return getattr(_worker, "run", None) is not None
+
+
+def _remembered(
+    function: Callable[..., Result], arguments: tuple, memory: Memory | None, key: Key
+) -> Result:
+    if memory is not None and (found := memory.get(key)) is not None:
+        return found
+    outer, _worker.place = getattr(_worker, "place", (None, ())), (memory, key)
+    try:
+        result = function(*arguments)
+    finally:
+        _worker.place = outer
+    if memory is not None:
+        memory.put(key, result)
+    return result
+
+
+def _as_task(run: uuid.UUID, *task: Any) -> Any:
+    _worker.run = run
+    try:
+        return _remembered(*task)
+    finally:
+        _worker.run = None
+
+
+def run_tasks(
+    function: Callable[..., Result],
+    tasks: Sequence[tuple],
+    *,
+    n_jobs: int | None,
+    label: str,
+    remember: bool = True,
+) -> list[Result]:
+    """Call `function` with each tuple of arguments, and return the results in order.
+
+    Workers are threads, as the samplers release the GIL, unless `joblib.parallel_config` names
+    another backend. Tasks started by a task run in its thread: the cores are already taken.
+    """
+    memory, place = getattr(_worker, "place", (None, ())) if remember else (None, ())
+    keyed = [(function, task, memory, (*place, label, number)) for number, task in enumerate(tasks)]
+    if _inside_task():
+        return [_remembered(*task) for task in keyed]
+    run = uuid.uuid4()
+    workers = Parallel(n_jobs=n_jobs, prefer="threads", return_as="generator", batch_size=1)
+    try:
+        with single_threaded_blas():
+            # Memory is read and written here too, as a worker in another process cannot.
+            finished = [memory and memory.get(key) for *_, key in keyed]
+            waiting = [number for number, result in enumerate(finished) if result is None]
+            results = workers(delayed(_as_task)(run, *keyed[number]) for number in waiting)
+            if _show_progress.get():
+                done = len(tasks) - len(waiting)
+                results = tqdm(results, label.ljust(22), len(tasks), initial=done, bar_format=_BAR)
+            for number, result in zip(waiting, results, strict=True):
+                finished[number] = result
+                if memory is not None:
+                    memory.put(keyed[number][-1], result)
+            return cast(list[Result], finished)
+    except BaseException:
+        _abandoned_runs.add(run)
+        raise
+
+
+@contextmanager
+def on_scheduler(address: str | None) -> Iterator[None]:
+    """Inside the block, send tasks to the Dask scheduler at `address`, if one is given."""
+    if address is None:
+        yield
+        return
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise ValueError(
+            "A scheduler needs `pip install 'dask[distributed]'`, the `dask` extra."
+        ) from error
+    with Client(address), parallel_config(backend="dask", wait_for_workers_timeout=600):
+        yield

@@ -1,0 +1,1 @@
+"""Routines that draw arrays and frames. They compute no statistic and know no result type."""

@@ -1,0 +1,1 @@
+"""Small panels, found by projecting the full posterior."""

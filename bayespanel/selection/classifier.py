@@ -1,0 +1,165 @@
+"""A small panel as one estimator: posterior, search, choice of size and projection."""
+
+from collections.abc import Callable, Mapping
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from ..data.estimators import LogOddsClassifier, with_case
+from ..data.frames import scoring_frame, training_frame
+from ..data.labels import read_outcome, stated_case
+from ..data.columns import Columns, column_list
+from ..data.splits import affordable_folds, make_folds
+from ..evidence.cross_validation import Cohort
+from ..model.classifier import PanelClassifier
+from ..parallel import Seed
+from .path import validate_search
+from .projection import Projection
+from .reference import project_onto
+from .search import MarkerSearch
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+
+class ProjectedClassifier(LogOddsClassifier):
+    """A linear score in a few markers, chosen and weighted to imitate the full model.
+
+    Parameters
+    ----------
+    model : PanelClassifier
+    size : int, "auto", "all" or callable
+        How many markers. "auto" takes `SelectionPath.chosen_size` from an inner cross-validation.
+        "all" keeps every marker. A callable, such as `SmallestNPC(target)`, is given the search,
+        X, y, groups and random_state, and returns a size.
+    max_size, method, forced, banned, costs, clusters
+        As for `MarkerSearch`.
+    cv : int
+        Inner folds; fewer if a class is too small.
+    case : label, optional
+        By default the model's.
+
+    Attributes
+    ----------
+    markers_ : list of str
+    formula_ : Formula
+        The score in the units of the table. Predictions need only its columns.
+    posterior_ : xarray.DataTree
+        400 draws of the full model, each projected onto the panel.
+    path_ : SelectionPath or None
+        The inner cross-validation, if `size` is "auto".
+    """
+
+    def __init__(
+        self,
+        model: PanelClassifier,
+        size: int | Literal["auto", "all"] | Callable[..., int] = "auto",
+        *,
+        max_size: int = 20,
+        method: Literal["forward", "lasso", "backward"] = "forward",
+        forced: Columns = None,
+        banned: Columns = None,
+        costs: Mapping[str, float] | None = None,
+        clusters: int = 1,
+        cv: int = 5,
+        case: Any = None,
+        n_jobs: int | None = None,
+        random_state: Seed = 0,
+    ) -> None:
+        self.model = model
+        self.size = size
+        self.max_size = max_size
+        self.method = method
+        self.forced = forced
+        self.banned = banned
+        self.costs = costs
+        self.clusters = clusters
+        self.cv = cv
+        self.case = case
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def unfitted_search(self) -> MarkerSearch:
+        """The search that `fit` runs. A fixed size needs it only that far."""
+        size, least = self.size, len(column_list(self.forced))
+        if not (
+            size in ("auto", "all")
+            or callable(size)
+            or (isinstance(size, Integral) and size >= least)
+        ):
+            raise ValueError(
+                f'size takes "auto", "all" or a whole number from {least}, not {size!r}.'
+            )
+        if size == "all" and self.banned:
+            raise ValueError('size="all" cannot ban markers. Leave them out of the model instead.')
+        shared = MarkerSearch(self.model).get_params(deep=False)
+        search = MarkerSearch(**{name: getattr(self, name) for name in shared})
+        if size == "all" or isinstance(size, Integral):
+            search.set_params(max_size=least if size == "all" else size)
+        return search
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        search = self.unfitted_search()
+        outcome = read_outcome(y, stated_case(self), may_guess=True)
+        frame = training_frame(self, X, y)
+        self.search_ = search = with_case(search, outcome.case).fit(frame, outcome.labels, groups)
+        self.classes_, self.case_, self.path_ = outcome.classes, outcome.case, None
+        self.diagnostics_, self.prevalence_ = search.diagnostics_, search.model_.prevalence_
+        if self.size == "all":
+            self._keep_every_marker()
+            return self
+        size = self.size
+        if size == "auto":
+            cohort = Cohort.of(frame, outcome.labels, groups, outcome.case)
+            n_folds = affordable_folds(outcome.is_case, self.cv, groups)
+            folds = make_folds(outcome.is_case, n_folds, groups, self.random_state)
+            self.path_ = validate_search(search, cohort, folds, self.n_jobs, self.random_state)
+            size = self.path_.chosen_size
+        elif callable(size):
+            size = size(search, frame, outcome.labels, groups, self.random_state)
+        elif size > len(search.reference_.columns):
+            raise ValueError(
+                f"size is {size}, but there are {len(search.reference_.columns)} markers."
+            )
+        self.markers_ = search.ranking_[:size]
+        coef, positions = (
+            search.coefs_[len(self.markers_)],
+            search.reference_.positions(self.markers_),
+        )
+        self.formula_ = search.model_.preprocessor_.formula(coef[0], positions, coef[1:])
+        return self
+
+    def _keep_every_marker(self) -> None:
+        """The posterior mean coefficients, rescaled to imitate the posterior mean risks.
+
+        With more markers than subjects, an unrestricted projection would not be unique.
+        """
+        reference = self.search_.reference_
+        mean = reference.model.draws_.posterior["coef"].mean(axis=(0, 1), dtype=float)
+        score = np.column_stack([np.ones(len(reference.design)), reference.design @ mean])
+        intercept, slope = project_onto(score, reference.mean).coef[0]
+        self.markers_ = list(reference.columns)
+        self.formula_ = reference.model.preprocessor_.formula(
+            intercept, np.arange(len(mean)), slope * mean
+        )
+
+    @property
+    def posterior_(self) -> "DataTree":
+        check_is_fitted(self, "formula_")
+        reference = self.search_.reference_
+        if self.size == "all":
+            return reference.model.posterior_
+        return Projection.onto(
+            reference, self.markers_, reference.draws(400), by_draw=True
+        ).posterior
+
+    def log_odds(self, X: Any) -> np.ndarray:
+        """The panel's score, with gaps filled as in training; shape (subjects,)."""
+        check_is_fitted(self, "formula_")
+        return self.formula_.score(scoring_frame(self, X), impute=True)
+
+    def has_result(self, X: Any) -> np.ndarray:
+        """Which subjects can be scored with nothing filled in."""
+        return ~np.isnan(self.formula_.score(scoring_frame(self, X), impute=False))

@@ -1,0 +1,180 @@
+"""Cross-validation of the whole search, and the size that it suggests."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from ..data.estimators import with_case
+from ..data.labels import stated_case
+from ..data.columns import column_list
+from ..data.result import Result, choose_plot
+from ..data.splits import Fold, make_folds
+from ..evidence.comparison import interval_columns, paired_difference
+from ..evidence.cross_validation import Cohort, FoldResult, gather, run_folds
+from ..evidence.evaluation import Evaluation
+from ..model.classifier import PanelClassifier
+from ..parallel import Seed
+from .search import FULL, MarkerSearch
+from .stability import selection_frequency, stand_ins
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# A likelihood ratio below 8 is weak evidence however small its standard error.
+NEGLIGIBLE_BITS = 3.0
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class SelectionPath(Result):
+    """The markers in order, and how well each size of panel predicts unseen subjects.
+
+    The ranking comes from all subjects. Each fold repeats the search, so the figures for a size
+    are those of the procedure, not of the very markers listed.
+
+    Attributes
+    ----------
+    search : MarkerSearch
+        Fitted to all subjects; `search.model_` is the full model.
+    evaluations : dict
+        An `Evaluation` for each size, and for "full".
+    fold_rankings : list of list of str
+    """
+
+    search: MarkerSearch
+    evaluations: dict[int | str, Evaluation]
+    fold_rankings: list[list[str]]
+
+    @property
+    def ranking(self) -> list[str]:
+        return self.search.ranking_
+
+    @property
+    def sizes(self) -> list[int]:
+        return [size for size in self.evaluations if isinstance(size, int)]
+
+    @property
+    def full(self) -> Evaluation:
+        return self.evaluations[FULL]
+
+    @property
+    def suggested_size(self) -> int | None:
+        """The smallest size within one standard error, or 3 bits, of the full model; else None."""
+        reference = self.full.data
+        for size in self.sizes:
+            panel = self.evaluations[size].data.measure("log_likelihood_bits")
+            shortfall = reference.measure("log_likelihood_bits").minus(panel)
+            if shortfall.value <= max(reference.sample.standard_error(shortfall), NEGLIGIBLE_BITS):
+                return size
+        return None
+
+    @property
+    def chosen_size(self) -> int:
+        """`suggested_size` or, if no size qualifies, the one with the best log-likelihood."""
+        best = max(self.sizes, key=lambda size: self.evaluations[size].log_likelihood_bits)
+        return best if self.suggested_size is None else self.suggested_size
+
+    def stability(self, size: int | None = None) -> pd.DataFrame:
+        """How often each marker is in a fold's panel of `size`, by default `chosen_size`.
+
+        `frequency_with_correlates` also counts folds that chose a marker correlated at 0.8 or more.
+        """
+        size = self.chosen_size if size is None else size
+        panels = [ranking[:size] for ranking in self.fold_rankings]
+        return selection_frequency(self.search.reference_, self.ranking[:size], panels)
+
+    def stand_ins(self, size: int | None = None, most: int = 3) -> pd.DataFrame:
+        """For each marker of the panel, the correlated markers that could replace it, at what loss."""
+        size = self.chosen_size if size is None else size
+        banned = column_list(self.search.banned)
+        return stand_ins(self.search.reference_, self.ranking[:size], banned, most)
+
+    def to_frame(self) -> pd.DataFrame:
+        rows = {}
+        for size in self.sizes:
+            evaluation = self.evaluations[size]
+            difference = paired_difference(evaluation, self.full, "log_likelihood_bits")
+            rows[size] = {"log_likelihood_bits": evaluation.log_likelihood_bits}
+            rows[size] |= interval_columns("delta_full_bits", difference)
+            for measure in "lambda_bits", "c_statistic":
+                rows[size] |= interval_columns(measure, evaluation.estimate(measure))
+            rows[size]["calibration_slope"] = evaluation.calibration_slope
+        return (
+            self.search.to_frame()
+            .join(pd.DataFrame.from_dict(rows, orient="index"), how="inner")
+            .rename_axis("size")
+        )
+
+    def _display(self) -> pd.DataFrame:
+        return self.to_frame().filter(regex=r"^(?!(lambda_bits|c_statistic)_)")
+
+    def _heading(self) -> str:
+        size = self.suggested_size
+        verdict = f"Suggested size: {size}."
+        if size is None:
+            verdict = (
+                f"No panel of up to {self.sizes[-1]} markers predicts as well as the full model."
+            )
+        elif size == 0:
+            verdict += " No marker is shown to help."
+        unconverged = " Some fits did not converge." * (not self.full.converged)
+        return (
+            f"{verdict} KL is apparent; log-likelihood, Λ and C are cross-validated.{unconverged}"
+        )
+
+    def plot(self, ax: "Axes | None" = None, kind: str = "performance") -> "Axes":
+        """Draw "performance" or "explanatory_power" by size, or "stability"."""
+        from ..plots import selection as draw
+
+        routines = {
+            "performance": lambda: draw.performance(self.to_frame(), self.suggested_size, ax),
+            "explanatory_power": lambda: draw.explanatory_power(self.search.to_frame(), ax),
+            "stability": lambda: draw.stability(self.stability(), ax),
+        }
+        return choose_plot(routines, kind)
+
+
+def _fold_result(fitted: MarkerSearch, X: Any, case: Any) -> FoldResult:
+    log_odds = fitted.candidate_log_odds(X, fitted.max_size)
+    return FoldResult(log_odds, (fitted.diagnostics_,), fitted.ranking_)
+
+
+def validate_search(
+    fitted: MarkerSearch, cohort: Cohort, folds: list[Fold], n_jobs: int | None, random_state: Seed
+) -> SelectionPath:
+    """Repeat, in each fold, a search that has been done on the whole cohort."""
+    results = run_folds(
+        fitted, cohort, folds, random_state, n_jobs, "Search in each fold", _fold_result
+    )
+    names = [name for name in results[0].log_odds if name == FULL or name <= len(fitted.ranking_)]
+    evaluations = {name: gather(results, name, cohort, folds) for name in names}
+    return SelectionPath(fitted, evaluations, [result.detail for result in results])
+
+
+def select_markers(
+    model: PanelClassifier,
+    X: Any,
+    y: Any,
+    *,
+    max_size: int = 20,
+    cv: Any = 10,
+    groups: Any = None,
+    repeats: int = 1,
+    case: Any = None,
+    n_jobs: int | None = None,
+    random_state: Seed = 0,
+    **search_options: Any,
+) -> SelectionPath:
+    """Rank the markers by projection, and cross-validate every size of panel.
+
+    `cv`, `groups`, `repeats` and `random_state` give the same folds as in `cross_evaluate`.
+    `search_options` are those of `MarkerSearch`: method, forced, banned, costs and clusters.
+    """
+    search = MarkerSearch(model, max_size=max_size, **search_options)
+    search.check(X)
+    cohort = Cohort.of(X, y, groups, stated_case(model, case), may_guess=True)
+    folds = make_folds(cohort.outcome.is_case, cv, cohort.groups, random_state, repeats)
+    search = with_case(search, cohort.outcome.case)
+    if model.n_jobs is None:
+        search.set_params(model__n_jobs=n_jobs)
+    return validate_search(search.fit(X, y, groups), cohort, folds, n_jobs, random_state)

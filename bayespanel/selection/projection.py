@@ -1,0 +1,142 @@
+"""A small panel's own posterior, made by projecting the full model's."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from ..data.formula import Formula
+from ..data.frames import scoring_frame
+from ..data.columns import Columns
+from ..data.result import Result
+from ..evidence.logistic import Fits
+from ..model.classifier import PanelClassifier
+from ..model.engines.problem import Draws
+from ..model.posterior import data_tree
+from ..parallel import single_threaded_blas
+from .reference import Reference, Targets, project_onto
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from xarray import DataTree
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Projection(Result):
+    """The covariates and some markers, with coefficients that imitate the full model.
+
+    Attributes
+    ----------
+    coef : DataFrame
+        One row for each projected draw or cluster, in the model's standardised units.
+    intercept, weights : array of shape (draws,)
+    kl_nats : float
+        What is lost, per subject.
+    """
+
+    markers: list[str]
+    intercept: np.ndarray
+    coef: pd.DataFrame
+    weights: np.ndarray
+    kl_nats: float
+    model: PanelClassifier
+    by_draw: bool
+
+    @classmethod
+    def onto(
+        cls, reference: Reference, markers: list[str], targets: Targets, by_draw: bool
+    ) -> "Projection":
+        with single_threaded_blas():
+            return cls.of(
+                reference,
+                markers,
+                targets,
+                project_onto(reference.submodel(markers), targets),
+                by_draw,
+            )
+
+    @classmethod
+    def of(
+        cls, reference: Reference, markers: list[str], targets: Targets, fits: Fits, by_draw: bool
+    ) -> "Projection":
+        terms = reference.model.preprocessor_.terms_.index[reference.positions(markers)]
+        coef, kl = pd.DataFrame(fits.coef[:, 1:], columns=terms), float(targets.kl(fits.loss))
+        return cls(markers, fits.coef[:, 0], coef, targets.weight, kl, reference.model, by_draw)
+
+    @property
+    def _positions(self) -> np.ndarray:
+        return self.model.preprocessor_.terms_.index.get_indexer(self.coef.columns)
+
+    @property
+    def formula(self) -> Formula:
+        """The mean coefficients, in the units of the table."""
+        mean = self.weights @ self.coef.to_numpy()
+        return self.model.preprocessor_.formula(
+            self.weights @ self.intercept, self._positions, mean
+        )
+
+    @property
+    def posterior(self) -> "DataTree":
+        """The projected draws, for ArviZ."""
+        if not self.by_draw:
+            raise ValueError(
+                "Only a draw-by-draw projection has a posterior. Project with draws=400."
+            )
+        intercept = self.intercept.reshape(self.model.diagnostics_.chains, -1)
+        variables = {
+            "intercept": intercept,
+            "coef": self.coef.to_numpy().reshape(*intercept.shape, -1),
+        }
+        return data_tree(Draws(variables, {}), self.coef.columns, {})
+
+    def predict_risk(self, X: Any) -> np.ndarray:
+        """The mean risk over projected draws. A frame needs only the panel's own columns."""
+        design = self.model.preprocessor_.only(self._positions).transform(
+            scoring_frame(self.model, X)
+        )
+        return expit(design @ self.coef.to_numpy().T + self.intercept) @ self.weights
+
+    def to_frame(self) -> pd.DataFrame:
+        mean = self.weights @ self.coef.to_numpy()
+        frame = pd.DataFrame({"mean": mean, "odds_ratio": np.exp(mean)}, self.coef.columns)
+        if self.by_draw:
+            frame[["lower", "upper"]] = np.exp(self.coef.quantile([0.025, 0.975]).T)
+        return frame
+
+    def _heading(self) -> str:
+        limits = ", with 95% credible intervals" * self.by_draw
+        return f"Projected effects towards {self.model.case_}{limits}. KL: {self.kl_nats:.4f} nats a subject."
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        from ..plots.effects import forest
+
+        return forest(self.to_frame(), len(self.coef.columns), ax)
+
+
+def project(
+    model: PanelClassifier,
+    X: Any,
+    markers: Columns,
+    *,
+    draws: int = 400,
+    clusters: int | None = None,
+) -> Projection:
+    """Project a fitted model onto its covariates and the named markers.
+
+    Parameters
+    ----------
+    X : DataFrame or array
+        The subjects whose risks are imitated: normally those of the fit.
+    draws : int
+        How many draws to project one by one.
+    clusters : int, optional
+        Project this many clusters of draws instead; 1 projects the posterior mean risks.
+    """
+    if draws < 1 or (clusters is not None and clusters < 1):
+        raise ValueError("draws and clusters must be at least 1.")
+    reference = Reference.of(model, X)
+    names = reference.markers(markers, "named as a marker to project onto")
+    targets = reference.draws(draws) if clusters is None else reference.clusters(clusters)
+    return Projection.onto(reference, names, targets, by_draw=clusters is None)

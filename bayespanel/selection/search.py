@@ -1,0 +1,159 @@
+"""One reference fit and the nested panels projected from it, as an estimator."""
+
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from ..data.estimators import with_case
+from ..data.formula import SCORE_DECIMALS
+from ..data.frames import as_frame
+from ..data.labels import stated_case
+from ..data.columns import require_columns
+from ..data.messages import listed
+from ..data.columns import Columns, column_list
+from ..model.classifier import PanelClassifier
+from ..parallel import single_threaded_blas
+from .projection import Projection
+from .reference import Reference, require_panel_classifier
+from .searches import SEARCHES, nested_projections
+
+FULL = "full"
+
+
+class MarkerSearch(BaseEstimator):
+    """Fit the full model, rank its markers, and project it onto each leading set of them.
+
+    It is a family of classifiers that share one fit; `select_markers` and `npc` evaluate them all.
+
+    Parameters
+    ----------
+    model : PanelClassifier
+        Its covariates are in every panel.
+    max_size : int
+    method : {"forward", "lasso", "backward"}
+        "forward" adds the marker that lowers KL most. "lasso" takes the order of entry into a
+        lasso path. "backward" starts from twice `max_size` lasso markers and drops the least useful.
+    forced, banned : list of str, optional
+        Markers that every panel starts with, and markers that none may use.
+    costs : mapping from marker to price, optional
+        Rank by KL per unit of cost. Every marker that may be chosen needs a price.
+    clusters : int
+        Clusters of draws to imitate during the search; 1 uses the posterior mean risks.
+
+    Attributes
+    ----------
+    model_ : PanelClassifier
+    ranking_ : list of str
+    kl_nats_ : array of shape (len(ranking_) + 1,)
+        Per subject, for each size from 0.
+    """
+
+    def __init__(
+        self,
+        model: PanelClassifier,
+        *,
+        max_size: int = 20,
+        method: Literal["forward", "lasso", "backward"] = "forward",
+        forced: Columns = None,
+        banned: Columns = None,
+        costs: Mapping[str, float] | None = None,
+        clusters: int = 1,
+        case: Any = None,
+    ) -> None:
+        self.model = model
+        self.max_size = max_size
+        self.method = method
+        self.forced = forced
+        self.banned = banned
+        self.costs = costs
+        self.clusters = clusters
+        self.case = case
+
+    def check(self, X: Any) -> None:
+        """Refuse settings that cannot work on this table, before any sampling."""
+        require_panel_classifier(self.model)
+        forced, banned = column_list(self.forced), column_list(self.banned)
+        if self.method not in SEARCHES:
+            raise ValueError(f"method takes {listed(SEARCHES)}, not {self.method!r}.")
+        for name, least in ("max_size", len(forced)), ("clusters", 1):
+            if not (isinstance(value := getattr(self, name), Integral) and value >= least):
+                raise ValueError(f"{name} must be a whole number, at least {least}, not {value!r}.")
+        if both := set(forced) & set(banned):
+            raise ValueError(f"{listed(both)} cannot be both forced and banned.")
+        columns, prices = as_frame(X).columns, dict(self.costs if self.costs is not None else {})
+        require_columns(forced + banned + list(prices), columns, "named in forced, banned or costs")
+        if self.costs is not None:
+            markers = columns if self.model.markers is None else column_list(self.model.markers)
+            exempt = {*banned, *column_list(self.model.covariates)}
+            if unpriced := [m for m in markers if m not in exempt and not prices.get(m, 0) > 0]:
+                raise ValueError(
+                    f"costs needs a positive price for {listed(unpriced)}, or ban them."
+                )
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        self.check(X)
+        return self.search(with_case(self.model, stated_case(self)).fit(X, y, groups), X)
+
+    def search(self, fitted: PanelClassifier, X: Any) -> Self:
+        """Do the search alone, for a model that has been fitted to `X` already."""
+        self.model_, self.reference_ = fitted, Reference.of(fitted, X)
+        self.classes_, self.case_ = fitted.classes_, fitted.case_
+        self.diagnostics_ = fitted.diagnostics_
+        reference = self.reference_
+        forced = reference.markers(self.forced, "named in forced")
+        varies = np.isfinite(fitted.preprocessor_.terms_["scale"].to_numpy(dtype=float))
+        taken = {*forced, *column_list(self.banned)}
+        # In order of name, so that ties do not depend on the order of the columns.
+        free = sorted(m for m, at in reference.columns.items() if m not in taken and varies[at[0]])
+        size = min(self.max_size, len(forced) + len(free))
+        with single_threaded_blas():
+            prices = dict(self.costs if self.costs is not None else {})
+            targets = reference.clusters(self.clusters)
+            self.ranking_ = SEARCHES[self.method](reference, targets, forced, free, size, prices)
+            fits = nested_projections(reference, reference.mean, self.ranking_)
+        self.coefs_ = [fit.coef[0] for fit in fits]
+        self.kl_nats_ = np.array([reference.mean.kl(fit.loss) for fit in fits])
+        return self
+
+    def candidate_log_odds(
+        self, X: Any, max_size: int | None = None
+    ) -> dict[int | str, np.ndarray]:
+        """The log odds of the case under each size of panel, and under the full model as "full".
+
+        Sizes beyond the number of usable markers repeat the largest panel, up to `max_size`.
+        """
+        check_is_fitted(self, "ranking_")
+        widest = self.reference_.submodel(self.ranking_, self.model_.design(X))
+        last = len(self.ranking_) if max_size is None else max_size
+        coefs = {
+            k: self.coefs_[min(k, len(self.ranking_))]
+            for k in range(len(column_list(self.forced)), last + 1)
+        }
+        scores = {k: (widest[:, : len(c)] @ c).round(SCORE_DECIMALS) for k, c in coefs.items()}
+        return scores | {FULL: self.model_.log_odds(X)}
+
+    def projections(self, draws: int = 400) -> list[Projection]:
+        """The draw-by-draw projection onto each size of panel, from 0."""
+        targets = self.reference_.draws(draws)
+        with single_threaded_blas():
+            fits = nested_projections(self.reference_, targets, self.ranking_)
+        return [
+            Projection.of(self.reference_, self.ranking_[:size], targets, fit, by_draw=True)
+            for size, fit in enumerate(fits)
+        ]
+
+    def to_frame(self) -> pd.DataFrame:
+        """For each size: the marker added, the KL left, and the share of the markers' KL explained."""
+        kl = self.kl_nats_
+        columns = {"marker": ["", *self.ranking_], "kl_nats": kl}
+        frame = pd.DataFrame(
+            columns | {"explanatory_power": 1 - kl / kl[0] if kl[0] > 1e-12 else np.nan}
+        )
+        if self.costs is not None:
+            frame["cost"] = np.cumsum([0, *(self.costs[name] for name in self.ranking_)])
+        return frame.rename_axis("size")

@@ -1,0 +1,185 @@
+"""Three ways of putting markers in order. Each returns the first `size` names."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from scipy.special import expit
+
+from ..evidence.logistic import TINY_PENALTY, Fits, fit_logistic
+from ..evidence.penalised import lasso_fits, lasso_penalties
+from ..model.predictive import CELLS
+from .reference import Reference, Targets, project_onto
+
+SHORTLIST = 256  # the most markers that are considered for exact projection at one step
+FIRST_BATCH = 4
+
+
+def _widened(coef: np.ndarray, width: int) -> np.ndarray:
+    return np.pad(coef, ((0, 0), (0, width - coef.shape[1])))
+
+
+def nested_projections(reference: Reference, targets: Targets, ranking: list[str]) -> list[Fits]:
+    """The projection onto no marker, the first of `ranking`, the first two, and so on."""
+    fits: list[Fits] = []
+    for size in range(len(ranking) + 1):
+        design = reference.submodel(ranking[:size])
+        start = _widened(fits[-1].coef, design.shape[1]) if fits else None
+        fits.append(project_onto(design, targets, start))
+    return fits
+
+
+class _Step:
+    """One step of the forward search: what each single column would add to the current panel."""
+
+    def __init__(self, design: np.ndarray, current: Fits, targets: Targets) -> None:
+        self.design, self.current, self.targets = design, current, targets
+        self.risk = expit(current.log_odds)
+        self.weights = self.risk * (1 - self.risk)
+        gram = (design.T * self.weights[:, None]) @ design
+        self.inverse = np.linalg.inv(gram + 10 * TINY_PENALTY * np.eye(design.shape[1]))
+
+    def _adjusted(self, values: np.ndarray, squares: np.ndarray, k: int) -> tuple[np.ndarray, ...]:
+        """For target k: each column's score, its information and its regression on the panel."""
+        residual = self.targets.risk[k] - self.risk[k]
+        products = np.vstack([residual, self.design.T * self.weights[k]]) @ values
+        slopes = self.inverse[k] @ products[1:]
+        whole = self.weights[k] @ squares
+        information = whole - np.einsum("dj,dj->j", products[1:], slopes)
+        return products[0], np.maximum(information, 1e-9 * whole + 1e-12), slopes
+
+    def score_statistics(self, values: np.ndarray, squares: np.ndarray) -> np.ndarray:
+        total = np.zeros(values.shape[1])
+        for k, weight in enumerate(self.targets.weight):
+            score, information, _ = self._adjusted(values, squares, k)
+            total += weight * score**2 / information
+        return total
+
+    def ceilings(self, values: np.ndarray) -> np.ndarray:
+        """The most that each column can lower the loss.
+
+        Risks moved linearly by one Newton step match the target's moments. If they stay within
+        [0, 1], their entropy is a lower bound on the loss (weak duality).
+        """
+        total = np.zeros(values.shape[1])
+        for k, weight in enumerate(self.targets.weight):
+            score, information, slopes = self._adjusted(values, values * values, k)
+            move = (values - self.design @ slopes).T * (score / information)[:, None]
+            moved = self.risk[k] + self.weights[k] * move
+            feasible = ((moved >= 0) & (moved <= 1)).all(axis=1)
+            everything = self.current.loss[k] - self.targets.entropy[k]
+            total += weight * np.where(
+                feasible, np.minimum(score**2 / information, everything), everything
+            )
+        return total
+
+    def gains(self, values: np.ndarray) -> np.ndarray:
+        """How far each column lowers the loss, by exact projection."""
+        (n, width), count = self.design.shape, values.shape[1]
+        designs = np.empty((count, width + 1, n)).mT
+        designs[..., :width], designs[..., width] = self.design, values.T
+        starts = _widened(self.current.coef, width + 1)
+        losses = [
+            fit_logistic(designs, risk, np.tile(start, (count, 1)), tolerance=1e-6).loss
+            for risk, start in zip(self.targets.risk, starts, strict=True)
+        ]
+        return self.targets.weight @ (self.current.loss[:, None] - losses)
+
+    def best(self, values: np.ndarray, costs: np.ndarray) -> tuple[float, int]:
+        """The best gain per cost among columns in order of promise, skipping those that cannot win."""
+        ceilings, rates = self.ceilings(values) / costs, np.full(len(costs), -np.inf)
+        batch, most = FIRST_BATCH, max(CELLS // self.design.size, FIRST_BATCH)
+        while len(open_ := np.flatnonzero(np.isneginf(rates) & (ceilings > rates.max()))[:batch]):
+            rates[open_] = self.gains(values[:, open_]) / costs[open_]
+            batch = min(4 * batch, most)
+        return float(rates.max()), int(rates.argmax())
+
+
+def forward(
+    reference: Reference,
+    targets: Targets,
+    forced: list[str],
+    candidates: list[str],
+    size: int,
+    costs: Mapping[str, float],
+) -> list[str]:
+    """Add, each time, the marker that lowers KL most for its cost."""
+    chosen, columns = list(forced), reference.columns
+    categories = [name for name in candidates if len(columns[name]) > 1]
+    singles = [name for name in candidates if len(columns[name]) == 1]
+    values = reference.design[:, [columns[name][0] for name in singles]]
+    squares, prices = values * values, np.array([costs.get(name, 1.0) for name in singles])
+    available, start = np.ones(len(singles), bool), None
+    # Exact projection of a column costs a few passes over the subjects, so tall tables try fewer.
+    shortlist = int(np.clip(CELLS // len(values), 16, SHORTLIST))
+    while len(chosen) < size:
+        design = reference.submodel(chosen)
+        current = project_onto(
+            design, targets, start if start is None else _widened(start, design.shape[1])
+        )
+        start, rates = current.coef, {}
+        for name in (name for name in categories if name not in chosen):
+            wider = reference.submodel([*chosen, name])
+            loss = project_onto(wider, targets, _widened(start, wider.shape[1])).loss
+            rates[name] = targets.weight @ (current.loss - loss) / costs.get(name, 1.0)
+        if available.any():
+            step = _Step(design, current, targets)
+            promise = np.where(available, step.score_statistics(values, squares) / prices, -np.inf)
+            tried = np.argsort(-promise, kind="stable")[: min(shortlist, available.sum())]
+            rate, winner = step.best(values[:, tried], prices[tried])
+            rates[singles[tried[winner]]] = rate
+        chosen.append(max(rates, key=rates.__getitem__))
+        if chosen[-1] not in categories:
+            available[tried[winner]] = False
+    return chosen
+
+
+def lasso(
+    reference: Reference,
+    targets: Targets,
+    forced: list[str],
+    candidates: list[str],
+    size: int,
+    costs: Mapping[str, float],
+) -> list[str]:
+    """The order in which markers enter a lasso fitted to the mean risks, each penalised by its cost."""
+    owners = [name for name in candidates for _ in reference.columns[name]]
+    positions = [position for name in candidates for position in reference.columns[name]]
+    values = reference.design[:, positions] / [costs.get(name, 1.0) for name in owners]
+    free, risk, chosen = (
+        reference.submodel(forced),
+        targets.weight @ targets.risk,
+        dict.fromkeys(forced),
+    )
+    for coef in lasso_fits(free, values, risk, lasso_penalties(free, values, risk, 150, 1e-4)):
+        effects = np.abs(coef[free.shape[1] :])
+        chosen |= dict.fromkeys(
+            owners[j] for j in np.argsort(-effects)[: np.count_nonzero(effects)]
+        )
+        if len(chosen) >= size:
+            break
+    return list(chosen | dict.fromkeys(candidates))[:size]
+
+
+def backward(
+    reference: Reference,
+    targets: Targets,
+    forced: list[str],
+    candidates: list[str],
+    size: int,
+    costs: Mapping[str, float],
+) -> list[str]:
+    """From the lasso's first 2 * `size` markers, drop each time the one least missed for its cost."""
+    kept, dropped = lasso(reference, targets, forced, candidates, 2 * size, costs), []
+    while len(kept) > len(forced):
+        design = reference.submodel(kept)
+        current, all_positions, rates = project_onto(design, targets), reference.positions(kept), {}
+        for name in kept[len(forced) :]:
+            stays = np.append(True, ~np.isin(all_positions, reference.columns[name]))
+            loss = project_onto(design[:, stays], targets, current.coef[:, stays]).loss
+            rates[name] = targets.weight @ (loss - current.loss) / costs.get(name, 1.0)
+        dropped.append(min(rates, key=rates.__getitem__))
+        kept.remove(dropped[-1])
+    return (kept + dropped[::-1])[:size]
+
+
+SEARCHES = {"forward": forward, "lasso": lasso, "backward": backward}

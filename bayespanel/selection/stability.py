@@ -1,0 +1,55 @@
+"""How far a panel's membership is a matter of chance."""
+
+import numpy as np
+import pandas as pd
+
+from .reference import Reference, project_onto
+
+CLOSE_CORRELATION = 0.8
+WEAKEST_STAND_IN = 0.5
+
+
+def _correlations(reference: Reference, markers: list[str]) -> pd.DataFrame:
+    """Of `markers` (rows) with every marker; a category counts as correlated only with itself."""
+    first = pd.Series({name: at[0] for name, at in reference.columns.items()}, dtype=int)
+    single = np.array([len(at) == 1 for at in reference.columns.values()], bool)
+    rows = first.index.get_indexer(markers)
+    products = reference.design[:, first.to_numpy()[rows]].T @ reference.design
+    correlation = products[:, first] / (len(reference.design) - 1) * np.outer(single[rows], single)
+    correlation[np.arange(len(rows)), rows] = 1
+    return pd.DataFrame(correlation, markers, first.index)
+
+
+def selection_frequency(
+    reference: Reference, panel: list[str], folds: list[list[str]]
+) -> pd.DataFrame:
+    markers = list(dict.fromkeys(name for chosen in (panel, *folds) for name in chosen))
+    in_fold = np.array([[name in chosen for chosen in folds] for name in markers]).reshape(
+        -1, len(folds)
+    )
+    close = _correlations(reference, markers)[markers].abs().to_numpy() >= CLOSE_CORRELATION
+    columns = {
+        "in_panel": [name in panel for name in markers],
+        "frequency": in_fold.mean(axis=1),
+        "frequency_with_correlates": (close @ in_fold).mean(axis=1),
+    }
+    frame = pd.DataFrame(columns, pd.Index(markers, name="marker"))
+    return frame.sort_values(["in_panel", "frequency"], ascending=False, kind="stable")
+
+
+def stand_ins(reference: Reference, panel: list[str], banned: list[str], most: int) -> pd.DataFrame:
+    def kl(markers: list[str]) -> float:
+        return float(
+            reference.mean.kl(project_onto(reference.submodel(markers), reference.mean).loss)
+        )
+
+    own, without_markers, rows = kl(panel), kl([]), []
+    for marker, correlation in _correlations(reference, panel).iterrows():
+        strength = correlation.drop(panel + banned, errors="ignore").abs()
+        others = [name for name in panel if name != marker]
+        nearest = strength[strength >= WEAKEST_STAND_IN].nlargest(3 * most).index
+        losses = pd.Series({name: kl([*others, name]) - own for name in nearest}, dtype=float)
+        for name, loss in losses.nsmallest(most).items():
+            rows.append((marker, name, correlation[name], loss, loss / max(without_markers, 1e-12)))
+    columns = ["marker", "stand_in", "correlation", "extra_kl_nats", "explanatory_power_lost"]
+    return pd.DataFrame(rows, columns=columns).set_index(["marker", "stand_in"])

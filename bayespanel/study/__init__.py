@@ -1,0 +1,1 @@
+"""The whole study: protocol, locked test, report and results folder."""

@@ -1,0 +1,75 @@
+"""`study.json`: a study's settings, provenance and headline numbers."""
+
+from ..data.files import Stored
+from ..data.result import Estimate
+from .settings import Settings
+
+FORMAT_VERSION = 1
+
+
+class Figure(Stored):
+    """A number with its 95% interval; null where it is not defined."""
+
+    value: float | None
+    lower: float | None
+    upper: float | None
+
+    @classmethod
+    def of(cls, estimate: Estimate) -> "Figure":
+        return cls(
+            **{name: x if abs(x) < float("inf") else None for name, x in estimate._asdict().items()}
+        )
+
+    def __format__(self, spec: str) -> str:
+        return format(Estimate(*(float("nan") if x is None else x for _, x in self)), spec)
+
+
+class Headline(Stored):
+    """All cross-validated, except `effective_markers`. `locked_test` is from the outer splits."""
+
+    markers_add_information: bool
+    gain_over_baseline_bits: Figure
+    c_statistic: Figure
+    lambda_bits: Figure
+    calibration_slope: Figure
+    baseline_c_statistic: Figure
+    baseline_lambda_bits: Figure
+    effective_markers: Figure | None
+    ranking: list[str]
+    suggested_size: int | None
+    locked_markers: list[str] | None
+    locked_test: dict[str, Figure]
+    no_result_share: float | None
+    converged: bool
+
+
+class TableLayout(Stored):
+    """What a CSV file does not say about itself."""
+
+    index: list[str]
+    types: dict[str, str]
+
+
+class Record(Stored):
+    format_version: int = FORMAT_VERSION
+    versions: dict[str, str]
+    data_sha256: str
+    settings: Settings
+    case: str
+    control: str
+    n_cases: int
+    n_controls: int
+    n_subjects: int
+    n_markers: int
+    n_folds: int
+    covariates: list[str]
+    sensitivity: float | None
+    specificity: float | None
+    target_note: str
+    why_no_test: str
+    problems: list[str]
+    notes: list[str]
+    headline: Headline
+    summary: list[str] = []
+    tables: dict[str, TableLayout] = {}
+    sha256: dict[str, str] = {}  # of each file that `load_study` reads

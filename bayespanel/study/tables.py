@@ -1,0 +1,67 @@
+"""The tables that a study writes. Every figure in the report is drawn from them."""
+
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from ..decision.criterion import NPCResult
+from ..evidence.comparison import Comparison
+from ..model.classifier import PanelClassifier
+from ..model.diagnostics import Diagnostics
+from ..selection.path import SelectionPath
+from .locking import Locked
+from .plan import Plan
+
+
+def of_plan(plan: Plan) -> dict[str, pd.DataFrame]:
+    return {"labels": plan.sides.counts, "columns": plan.findings.columns}
+
+
+def of_evidence(
+    model: PanelClassifier, path: SelectionPath, evidence: Comparison
+) -> dict[str, pd.DataFrame]:
+    models = dict(evidence.evaluations)
+    if path.chosen_size:
+        models["panel"] = path.evaluations[path.chosen_size]
+    data = path.full.data
+    predictions = path.full.predictions[["outcome", "is_case", "fold"]].assign(
+        subject=range(len(data.index)) if data.subject is None else data.subject,
+        prior_log_odds=data.prior_log_odds[0],
+    )
+    for name, evaluation in models.items():
+        predictions[f"{name}_log_odds"] = evaluation.data.log_odds[0]
+        predictions[f"{name}_risk"] = evaluation.data.risk(None)[0]
+    if predictions.index.name in predictions:
+        predictions = predictions.rename_axis(f"{predictions.index.name} (id)")
+    return {
+        "effects": model.summary().to_frame(),
+        "evidence": Comparison(models, "baseline").to_frame(),
+        "predictions": predictions,
+        "selection": path.to_frame(),
+        "stability": path.stability(),
+        "stand_ins": path.stand_ins(),
+    }
+
+
+def of_decision(criterion: NPCResult, locked: Locked) -> dict[str, pd.DataFrame]:
+    return {"npc": criterion.to_frame().rename(str), "outer_splits": locked.splits}
+
+
+def of_diagnostics(fits: Mapping[str, Sequence[Diagnostics]]) -> pd.DataFrame:
+    names = (
+        "converge_on",
+        "iterations",
+        "max_r_hat",
+        "min_ess",
+        "divergences",
+        "converged",
+        "message",
+    )
+    rows = {
+        (stage, number): [getattr(fit, name) for name in names]
+        for stage, each in fits.items()
+        for number, fit in enumerate(each, 1)
+    }
+    return pd.DataFrame(
+        list(rows.values()), pd.MultiIndex.from_tuples(rows, names=["stage", "fit"]), list(names)
+    )

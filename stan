@@ -1,0 +1,1 @@
+bayespanel/stan
