@@ -152,7 +152,7 @@ def _study_arguments(
             raise ValueError("Name the column of class labels with --outcome.")
         return {"table": _source(table, reading, study.get("id")), "settings": settings} | study
     if reading:
-        raise ValueError(f"With a study.toml, say how to read the table under its [table] heading.")
+        raise ValueError("With a study.toml, say how to read the table under its [table] heading.")
     return {"table": table} | study
 
 

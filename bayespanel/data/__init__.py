@@ -1,1 +1,5 @@
 """Tables, outcome labels, preprocessing and splits."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, ["datasets"])

@@ -136,3 +136,11 @@ def with_case(estimator: Any, case: Any) -> Any:
     """An unfitted copy in which every part that takes a `case` has this one."""
     names = (name for name in estimator.get_params(deep=True) if name.rpartition("__")[2] == "case")
     return clone(estimator).set_params(**dict.fromkeys(names, case))
+
+
+def adopt(wrapper: Any, fitted: Any) -> None:
+    """Give a wrapper its fitted estimator, with that estimator's diagnostics and columns."""
+    wrapper.estimator_, wrapper.diagnostics_ = fitted, next(iter(diagnostics_of(fitted)), None)
+    for name in "n_features_in_", "feature_names_in_":
+        if hasattr(fitted, name):
+            setattr(wrapper, name, getattr(fitted, name))

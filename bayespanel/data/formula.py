@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from .columns import require_columns
 from .files import Stored
 from .frames import numeric_values
 from .labels import label_key, label_keys
-from .columns import require_columns
 from .messages import listed
 
 # Scores are rounded so that subjects with equal values tie exactly, on any machine.

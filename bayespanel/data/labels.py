@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 
 from .messages import listed
 
+INDETERMINATE = "indeterminate"
+
 
 class Outcome(NamedTuple):
     classes: np.ndarray  # the two labels, sorted as scikit-learn sorts them
@@ -23,32 +25,43 @@ class Outcome(NamedTuple):
         return self.classes[(self.is_case == (self.classes[1] == self.case)).astype(int)]
 
 
+def read_classes(y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted labels, of which there are at least two, and each row's position among them."""
+    from sklearn.utils import column_or_1d  # slow to import, and a locked test never needs it
+
+    if y is None:
+        raise ValueError("Fitting requires y to be passed, but the target y is None.")
+    codes, found = pd.factorize(
+        column_or_1d(y.to_numpy() if isinstance(y, pd.Series) else y, warn=True)
+    )
+    if (codes < 0).any():
+        raise ValueError(
+            f"The outcome is missing (NaN) at positions {listed(np.flatnonzero(codes < 0))}."
+            " Fill it in, or remove those subjects."
+        )
+    if found.dtype.kind == "f" and not (
+        np.isfinite(found).all() and (len(found) <= 2 or (found % 1 == 0).all())
+    ):
+        raise ValueError(
+            f"The outcome is continuous or holds infinity: {listed(found, 3)}. Give class labels."
+        )
+    if len(found) < 2:
+        raise ValueError(f"The outcome has one class only ({listed(found)}). Add the other class.")
+    classes, positions = np.unique(found, return_inverse=True)
+    return classes, positions[codes]
+
+
 def read_outcome(y: ArrayLike, case: Any = None, *, may_guess: bool = False) -> Outcome:
     """Check that `y` has two labels, and settle which is the case.
 
     0/1 and booleans need no `case`. Other labels do, unless `may_guess` allows the later one.
     """
-    from sklearn.utils import column_or_1d  # slow to import, and a locked test never needs it
-
-    if y is None:
-        raise ValueError("Fitting requires y to be passed, but the target y is None.")
-    y = column_or_1d(y.to_numpy() if isinstance(y, pd.Series) else y, warn=True)
-    if (gaps := pd.isna(y) | pd.Series(y).isin([np.inf, -np.inf]).to_numpy()).any():
+    classes, codes = read_classes(y)
+    if len(classes) > 2:
         raise ValueError(
-            f"The outcome is missing (NaN or infinity) at positions {listed(np.flatnonzero(gaps))}."
-            " Fill it in, or remove those subjects."
+            f"Only binary classification is supported, but the outcome has {len(classes)} labels: "
+            f"{listed(classes)}. Recode it as cases and controls."
         )
-    found = pd.unique(y)
-    if len(found) > 2:
-        continuous = y.dtype.kind == "f" and (found % 1 != 0).any()
-        raise ValueError(
-            f"Only binary classification is supported, but the outcome "
-            f"{'is continuous' if continuous else f'has {len(found)} labels'}: {listed(found)}."
-            " Recode it as cases and controls."
-        )
-    if len(found) < 2:
-        raise ValueError(f"The outcome has one class only ({listed(found)}). Add the other class.")
-    classes = np.unique(found)
     if case is None:
         if not may_guess and classes.tolist() != [0, 1]:
             raise ValueError(f"Say which label is the case: give `case` one of {listed(classes)}.")
@@ -57,7 +70,8 @@ def read_outcome(y: ArrayLike, case: Any = None, *, may_guess: bool = False) -> 
         raise ValueError(
             f"The outcome has no label {case!r}. Give `case` one of {listed(classes)}."
         )
-    return Outcome(classes, classes[classes.tolist().index(case)], y == case)
+    code = classes.tolist().index(case)
+    return Outcome(classes, classes[code], codes == code)
 
 
 def stated_case(estimator: Any, case: Any = None) -> Any:

@@ -1,16 +1,16 @@
 """From a table to a design matrix, learning only from the training subjects and never the outcome."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
+from .columns import Columns, column_list, require_columns
 from .formula import CategoryTerm, Formula, NumericTerm, warn_of_unseen_levels
 from .frames import as_frame, category_columns, numeric_values
 from .labels import label_key, label_keys
-from .columns import Columns, column_list, require_columns
 from .messages import listed
 
 TRANSFORMS = ("auto", "log", "none")

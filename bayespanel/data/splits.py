@@ -38,16 +38,17 @@ def affordable_folds(is_case: np.ndarray, wanted: int, groups: Any) -> int:
     return max(min(wanted, count_subjects(is_case, groups), count_subjects(~is_case, groups)), 2)
 
 
-def _deal(is_case: np.ndarray, codes: np.ndarray, n_folds: int, seed: int) -> np.ndarray:
+def _deal(classes: np.ndarray, codes: np.ndarray, n_folds: int, seed: int) -> np.ndarray:
     """Give each subject, the largest first, to the fold that has least of its kind."""
-    counts = np.stack([np.bincount(codes, ~is_case), np.bincount(codes, is_case)], axis=1)
+    # Classes go in order of first appearance, so that folds do not depend on which is the case.
+    counts = np.column_stack([np.bincount(codes, classes == name) for name in pd.unique(classes)])
     shuffled = np.random.default_rng(seed).permutation(len(counts))
-    order = shuffled[np.lexsort((counts[shuffled, 1], -counts[shuffled].sum(axis=1)))]
+    order = shuffled[np.lexsort((counts[shuffled].argmax(axis=1), -counts[shuffled].sum(axis=1)))]
     fold_of = np.empty(len(counts), int)
     if len(counts) == len(codes):
         fold_of[order] = np.arange(len(order)) % n_folds
         return fold_of[codes]
-    shares, held = counts / counts.sum(axis=0), np.zeros((n_folds, 2))
+    shares, held = counts / counts.sum(axis=0), np.zeros((n_folds, counts.shape[1]))
     for subject in order:
         fold_of[subject] = np.lexsort((held.sum(axis=1), held @ shares[subject]))[0]
         held[fold_of[subject]] += shares[subject]
@@ -69,6 +70,17 @@ def _folds_by_label(labels: np.ndarray) -> list[Fold]:
         Fold(np.flatnonzero(labels != label), np.flatnonzero(labels == label))
         for label in np.unique(labels)
     ]
+
+
+def class_folds(classes: np.ndarray, wanted: int, groups: Any, random_state: Seed) -> list[Fold]:
+    """Inner folds for any number of classes: `wanted`, or as many as the smallest class allows."""
+    codes = group_codes(groups, len(classes))
+    fewest = min(count_subjects(classes == name, codes) for name in np.unique(classes))
+    if min(fewest, wanted) < 2:
+        raise ValueError("Inner cross-validation needs 2 folds, and so 2 subjects of each class.")
+    return _folds_by_label(
+        _deal(classes, codes, min(fewest, wanted), spawn_seeds(random_state, 1)[0])
+    )
 
 
 def _given_folds(cv: Any, is_case: np.ndarray, groups: Any) -> list[Fold]:

@@ -87,7 +87,11 @@ class GreyZoneClassifier(CutoffClassifier):
         scores = self.case_score(X)
         return self._labels(sum(cutoff.margin(scores) for cutoff in self.cutoffs_) > 0)
 
+    def certainty(self, X: Any) -> np.ndarray:
+        """How far outside the grey zone each score lies; negative inside it."""
+        scores, (rule_out, rule_in) = self.case_score(X), self.cutoffs_
+        return np.maximum(-rule_out.margin(scores), rule_in.margin(scores))
+
     def reject(self, X: Any) -> np.ndarray:
         """Who is indeterminate; shape (subjects,)."""
-        scores, (rule_out, rule_in) = self.case_score(X), self.cutoffs_
-        return rule_out.is_case(scores) & ~rule_in.is_case(scores)
+        return self.certainty(X) <= 0

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from ..data.frames import as_frame
 from ..data.columns import Columns
+from ..data.frames import as_frame
 from ..data.preprocessing import Preprocessor
 from ..data.splits import ThreeWaySplit, three_way_split
 from ..evidence.cross_validation import Cohort

@@ -9,7 +9,7 @@ from scipy import stats
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from ..data.estimators import BinaryClassifier, case_scores, diagnostics_of
+from ..data.estimators import BinaryClassifier, adopt, case_scores
 from ..data.frames import take_rows
 from ..data.labels import stated_case
 from ..data.splits import count_subjects, hold_out
@@ -97,6 +97,7 @@ class CutoffClassifier(BinaryClassifier):
     estimator: Any
     case: Any
     complete_only: bool
+    estimator_: Any
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -113,11 +114,8 @@ class CutoffClassifier(BinaryClassifier):
         return cohort
 
     def _adopt(self, calibrated: Calibrated) -> None:
-        self.estimator_, self.held_out_rows_ = calibrated.estimator, calibrated.held_out_rows
-        self.diagnostics_ = next(iter(diagnostics_of(self.estimator_)), None)
-        for name in "n_features_in_", "feature_names_in_":
-            if hasattr(self.estimator_, name):
-                setattr(self, name, getattr(self.estimator_, name))
+        adopt(self, calibrated.estimator)
+        self.held_out_rows_ = calibrated.held_out_rows
 
     def case_score(self, X: Any) -> np.ndarray:
         """The score that is cut, rising towards the case; shape (subjects,)."""

@@ -9,12 +9,12 @@ from scipy.special import log_expit
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
+from ..data.columns import Columns
 from ..data.estimators import LogOddsClassifier
 from ..data.frames import scoring_frame, training_frame
 from ..data.labels import read_outcome
-from ..data.columns import Columns
 from ..data.preprocessing import Preprocessor
-from ..data.splits import affordable_folds, make_folds
+from ..data.splits import class_folds
 from ..parallel import Seed
 from .penalised import lasso_fits, lasso_penalties, ridge_fits
 
@@ -77,8 +77,7 @@ class PenalizedClassifier(LogOddsClassifier):
             fits, penalties = ridge_fits, max(markers.shape[1], 1) * np.geomspace(10, 1e-6, 40)
 
         paths, tests = [], []
-        n_folds = affordable_folds(is_case, self.cv, groups)
-        for train, test in make_folds(is_case, n_folds, groups, self.random_state):
+        for train, test in class_folds(is_case, self.cv, groups, self.random_state):
             inner = clone(self.preprocessor_).fit(frame.iloc[train])
             design = inner.transform(frame)
             paths.append(fits(*inner.split(design[train]), is_case[train] * 1.0, penalties))

@@ -198,6 +198,15 @@ def _per_row(values: ArrayLike, n_rows: int, name: str, *, probability: bool) ->
     return np.broadcast_to(logit(array) if probability else array, (1, n_rows))
 
 
+def given_log_odds(y: Any, risk: ArrayLike | None, log_odds: ArrayLike | None) -> np.ndarray:
+    if (risk is None) == (log_odds is None):
+        raise ValueError("Give either risk or log_odds.")
+    given: Any = log_odds if risk is None else risk
+    name = "log_odds" if risk is None else "risk"
+    require_aligned(y, given, name)
+    return _per_row(given, len(y), name, probability=risk is not None)
+
+
 def evaluate(
     y: ArrayLike,
     risk: ArrayLike | None = None,
@@ -237,14 +246,9 @@ def evaluate(
     n_rows = len(outcome.is_case)
     if kind not in ("apparent", "cross-validated", "external"):
         raise ValueError(f'kind takes "apparent", "cross-validated" or "external", not {kind!r}.')
-    if (risk is None) == (log_odds is None):
-        raise ValueError("Give either risk or log_odds.")
-    given: Any = log_odds if risk is None else risk
-    name = "log_odds" if risk is None else "risk"
-    require_aligned(y, given, name)
     data = Predictions(
         outcome,
-        _per_row(given, n_rows, name, probability=risk is not None),
+        given_log_odds(y, risk, log_odds),
         _per_row(training_prevalence, n_rows, "training_prevalence", probability=True),
         row_index(y, n_rows),
         None if groups is None else group_codes(groups, n_rows),

@@ -12,11 +12,11 @@ from scipy.special import expit
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
+from ..data.columns import Columns
 from ..data.estimators import LogOddsClassifier
 from ..data.frames import scoring_frame, training_frame
 from ..data.labels import read_outcome
 from ..data.messages import listed
-from ..data.columns import Columns
 from ..data.preprocessing import Preprocessor
 from ..data.result import tail_probabilities
 from ..parallel import Seed, single_threaded_blas, spawn_seeds

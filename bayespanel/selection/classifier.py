@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from ..data.columns import Columns, column_list
 from ..data.estimators import LogOddsClassifier, with_case
 from ..data.frames import scoring_frame, training_frame
 from ..data.labels import read_outcome, stated_case
-from ..data.columns import Columns, column_list
-from ..data.splits import affordable_folds, make_folds
+from ..data.splits import class_folds
 from ..evidence.cross_validation import Cohort
 from ..model.classifier import PanelClassifier
 from ..parallel import Seed
@@ -113,8 +113,7 @@ class ProjectedClassifier(LogOddsClassifier):
         size = self.size
         if size == "auto":
             cohort = Cohort.of(frame, outcome.labels, groups, outcome.case)
-            n_folds = affordable_folds(outcome.is_case, self.cv, groups)
-            folds = make_folds(outcome.is_case, n_folds, groups, self.random_state)
+            folds = class_folds(outcome.is_case, self.cv, groups, self.random_state)
             self.path_ = validate_search(search, cohort, folds, self.n_jobs, self.random_state)
             size = self.path_.chosen_size
         elif callable(size):

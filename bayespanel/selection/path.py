@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from ..data.columns import column_list
 from ..data.estimators import with_case
 from ..data.labels import stated_case
-from ..data.columns import column_list
 from ..data.result import Result, choose_plot
 from ..data.splits import Fold, make_folds
 from ..evidence.comparison import interval_columns, paired_difference

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from ..data.columns import Columns
 from ..data.formula import Formula
 from ..data.frames import scoring_frame
-from ..data.columns import Columns
 from ..data.result import Result
 from ..evidence.logistic import Fits
 from ..model.classifier import PanelClassifier

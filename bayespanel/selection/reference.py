@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from ..data.columns import require_columns
+from ..data.columns import Columns, column_list, require_columns
 from ..data.messages import listed
-from ..data.columns import Columns, column_list
 from ..evidence.logistic import Fits, entropy, fit_logistic
 from ..model.classifier import PanelClassifier
 from ..model.predictive import CELLS, linear_predictors, predictive_log_odds

@@ -9,13 +9,12 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from ..data.columns import Columns, column_list, require_columns
 from ..data.estimators import with_case
 from ..data.formula import SCORE_DECIMALS
 from ..data.frames import as_frame
 from ..data.labels import stated_case
-from ..data.columns import require_columns
 from ..data.messages import listed
-from ..data.columns import Columns, column_list
 from ..model.classifier import PanelClassifier
 from ..parallel import single_threaded_blas
 from .projection import Projection

@@ -14,12 +14,13 @@ from ..data.columns import find_columns
 from ..data.files import Stored, reading, require_format, write_text
 from ..data.formula import CategoryTerm, Formula, NumericTerm
 from ..data.frames import as_frame
+from ..data.labels import INDETERMINATE
 
 if TYPE_CHECKING:
     from .validation import Validation
 
 FORMAT_VERSION = 1
-INDETERMINATE, NO_RESULT = "indeterminate", "no result"
+NO_RESULT = "no result"
 
 
 class Guarantee(Stored):

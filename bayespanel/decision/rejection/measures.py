@@ -1,0 +1,127 @@
+"""How a classifier that may reject did on subjects whose class is known."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from sklearn.pipeline import Pipeline
+
+from ...data.frames import require_aligned
+from ...data.labels import INDETERMINATE, read_classes
+from ...data.messages import listed
+from ...data.result import Estimate, Result
+from ...data.splits import group_codes
+from ...evidence.error_rates import share_of
+from ...evidence.intervals import Linearised, Sample
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def require_cost(cost: float) -> None:
+    if not 0 < cost <= 0.5:
+        raise ValueError(
+            f"cost must be above 0 and at most 0.5, where an error costs 1; it is {cost!r}."
+        )
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class RejectionReport(Result):
+    """Measures at the sample's own class shares, with 95% intervals in `estimates`.
+
+    Attributes
+    ----------
+    risk : float
+        The zero-one-c risk: the share of errors, plus the cost times the share rejected.
+    coverage, error : float
+        The share given an answer, and the share of those answers that are wrong.
+    counts : DataFrame
+        Calls, "indeterminate" among them, against the true class.
+    curve : DataFrame
+        `error` and `risk` against `coverage`, answering the most certain first.
+    """
+
+    estimates: dict[str, Estimate]
+    counts: pd.DataFrame
+    curve: pd.DataFrame
+    cost: float
+    kind: str
+
+    risk = property(lambda self: self.estimates["risk"].value)
+    coverage = property(lambda self: self.estimates["coverage"].value)
+    error = property(lambda self: self.estimates["error"].value)
+
+    def to_frame(self) -> pd.DataFrame:
+        return pd.DataFrame(self.estimates.values(), pd.Index(self.estimates, name="measure"))
+
+    def _heading(self) -> str:
+        return f"{self.kind.capitalize()} results at a rejection cost of {self.cost:g}."
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        from ...plots.decision import risk_coverage
+
+        return risk_coverage(self.curve, (self.coverage, self.error), ax)
+
+
+def _curve(certainty: np.ndarray, wrong: np.ndarray, cost: float) -> pd.DataFrame:
+    tie = np.unique(-certainty, return_inverse=True)[1]
+    answered, errors = np.bincount(tie).cumsum(), np.bincount(tie, wrong).cumsum()
+    coverage = answered / len(wrong)
+    return pd.DataFrame(
+        {
+            "coverage": coverage,
+            "error": errors / answered,
+            "risk": errors / len(wrong) + cost * (1 - coverage),
+        }
+    )
+
+
+def evaluate_rejection(
+    fitted: Any,
+    X: Any,
+    y: Any,
+    *,
+    cost: float | None = None,
+    groups: Any = None,
+    kind: str = "external",
+) -> RejectionReport:
+    """Evaluate a fitted classifier that has `reject`, or a Pipeline that ends in one.
+
+    `cost` is by default the classifier's own. Give `kind="apparent"` if it was fitted to `X`.
+    """
+    require_aligned(y, X, "X")
+    if isinstance(fitted, Pipeline):
+        fitted, X = fitted[-1], fitted[:-1].transform(X) if len(fitted) > 1 else X
+    cost = getattr(fitted, "cost", None) if cost is None else cost
+    if not hasattr(fitted, "reject") or cost is None or not cost > 0:
+        raise ValueError(
+            "evaluate_rejection needs a classifier with `reject`, and a positive cost."
+        )
+    classes, codes = read_classes(y)
+    if unknown := set(classes.tolist()) - set(fitted.classes_.tolist()):
+        raise ValueError(
+            f"y has {listed(unknown)}; the classifier knows {listed(fitted.classes_)}."
+        )
+    answers, certainty = fitted.predict(X), fitted.certainty(X)
+    wrong, rejected, everyone = answers != classes[codes], certainty <= 0, np.ones(len(codes), bool)
+    sample = Sample(everyone, None if groups is None else group_codes(groups, len(codes)))
+    losses = np.where(rejected, cost, wrong)
+    risk = sample.estimate(
+        Linearised(float(losses.mean()), (losses - losses.mean()) / len(losses)), 0.95
+    )
+    estimates = {
+        "risk": risk._replace(lower=max(risk.lower, 0.0)),
+        "coverage": share_of(sample, ~rejected[None], everyone, 0.95),
+        "error": share_of(sample, wrong[None], ~rejected, 0.95),
+    }
+    for code, name in enumerate(classes):
+        estimates[f"{INDETERMINATE} in {name}"] = share_of(
+            sample, rejected[None], codes == code, 0.95
+        )
+    calls = {name: (answers == name) & ~rejected for name in fitted.classes_} | {
+        INDETERMINATE: rejected
+    }
+    counts = [np.bincount(codes[rows], minlength=len(classes)) for rows in calls.values()]
+    table = pd.DataFrame(counts, pd.Index(calls, name="call"), pd.Index(classes, name="truth"))
+    return RejectionReport(estimates, table, _curve(certainty, wrong, cost), cost, kind)

@@ -1,0 +1,87 @@
+"""Tests of fit: exact for a fully specified model, approximate for a fitted family."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import expit
+
+from ...data.labels import read_outcome
+from ...parallel import Seed, generator
+from ..evaluation import given_log_odds
+from .families import Family
+from .ranking import Resamples
+
+
+def best_fits(family: Family, X: np.ndarray, labels: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """Maximum likelihood by Fisher scoring, for each row of `labels` from the same start."""
+
+    def loss(theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        eta = family.log_odds(theta, X)
+        with np.errstate(invalid="ignore"):
+            total = (np.logaddexp(0, eta) - labels * eta).sum(axis=1)
+        return expit(eta), np.where(np.isnan(total), np.inf, total)
+
+    theta = np.tile(start, (len(labels), 1))
+    risk, current = loss(theta)
+    if not np.isfinite(current).all():
+        raise ValueError(
+            "The family gives no valid risks at its starting values. Check its fixed parameters."
+        )
+    for _ in range(50):
+        gradient = family.gradient(theta, X)
+        score = ((labels - risk)[:, None] @ gradient)[:, 0]
+        step = (inverse_information(gradient, risk) @ score[..., None])[..., 0]
+        for _ in range(30):
+            if not (worse := loss(theta + step)[1] > current + 1e-9).any():
+                break
+            step[worse] /= 2
+        step[worse] = 0
+        theta, before = theta + step, current
+        risk, current = loss(theta)
+        if (before - current).max() < 1e-6:
+            break
+    return theta
+
+
+def inverse_information(gradient: np.ndarray, risk: np.ndarray) -> np.ndarray:
+    """With a slight ridge, relative to each parameter's units, so that separation leaves it finite."""
+    information = (gradient.mT * (risk * (1 - risk))[:, None]) @ gradient
+    ridge = 1e-10 * np.square(gradient).sum(axis=1) + 1e-30
+    return np.linalg.inv(information + ridge[:, None] * np.eye(gradient.shape[2]))
+
+
+def family_p_value(
+    family: Family, X: np.ndarray, theta: np.ndarray, resamples: Resamples, features: np.ndarray
+) -> float:
+    """Simulate labels at the best fit, refit each sample, and rank the kernel size of the residuals."""
+    labels = resamples.labels(expit(family.log_odds(theta[None], X)[0])).T.astype(float)
+    sizes = []
+    for batch in np.array_split(labels, -(-labels.size * len(theta) // 2**22)):
+        if len(batch):
+            residuals = batch - expit(family.log_odds(best_fits(family, X, batch, theta), X))
+            sizes.append(np.square(residuals @ features).sum(axis=1))
+    return float(resamples.p_values(np.concatenate(sizes)[None].round(9))[0])
+
+
+def risk_model_p_value(
+    y: ArrayLike,
+    risk: ArrayLike | None = None,
+    *,
+    log_odds: ArrayLike | None = None,
+    case: Any = None,
+    random_state: Seed = 0,
+) -> float:
+    """An exact test that each subject's chance of being a case is the stated risk.
+
+    It looks for a wrong level, slope or curvature on the logit scale. It is exact if the risks
+    were fixed before these outcomes were seen, and subjects are independent and were recruited
+    regardless of outcome. The smallest p-value is 0.001, or 0.005 above 50,000 subjects.
+    """
+    is_case = read_outcome(y, case).is_case
+    eta = given_log_odds(y, risk, log_odds)[0]
+    resamples = Resamples.draw(
+        is_case, 1000 if len(eta) <= 50_000 else 200, generator(random_state)
+    )
+    shape = np.vander(eta.clip(-10, 10), min(3, len(np.unique(eta.clip(-10, 10)))))
+    return float(resamples.p_values(resamples.score(expit(eta)[None], shape[None]))[0])

@@ -1,0 +1,70 @@
+"""A test that one move leaves the posterior invariant, run as a script on some copy of the package.
+
+Parameters drawn from the prior, with outcomes drawn from them, are a draw from those outcomes'
+posterior. A valid move keeps that joint distribution, so no statistic's mean may change. For each
+move named, this prints the largest change in standard errors and the share of states that moved.
+"""
+
+import json
+import sys
+
+import numpy as np
+from scipy.special import expit
+
+from bayespanel.model.engines.embedded.chain import Chain
+from bayespanel.model.engines.embedded.state import Data
+from bayespanel.model.engines.embedded.tuning import set_pool
+from bayespanel.model.engines.problem import Problem, Shrinkage
+
+SUBJECTS, MARKERS = 20, 6
+PRIOR = Shrinkage(0.4, 2.0, True, 1.5, True, 1.2, 5.0)
+# rounds, trajectories, sweep every, swaps, tau steps; and the threshold for joining a trajectory
+MOVES = {
+    "hamiltonian": ([1, 4, 0, 0, 0], 0.0),
+    "partial_hamiltonian": ([1, 4, 0, 0, 0], 1.5),
+    "sweep": ([3, 0, 1, 0, 0], 0.0),
+    "swap": ([1, 0, 0, 12, 0], 0.0),
+    "tau": ([1, 0, 0, 0, 4], 0.0),
+}
+
+
+def statistics(chain):
+    state, data = chain.state, chain.data
+    local, coef = np.log(state.local_variance[2:]), state.coef
+    tau, slab = np.log(state.global_variance[0]), np.log(state.slab_precision[0])
+    eta = coef @ data.columns
+    assert np.allclose(eta, state.eta, atol=1e-9)
+    fit = (data.outcome * eta - np.logaddexp(0, eta)).sum()
+    z = coef[2:] ** 2 * (np.exp(-local - tau) + np.exp(slab))
+    return [*np.abs(coef), *local, tau, tau**2, slab, slab**2, fit, z.mean(), np.mean(local**2)]
+
+
+def changes(move, replicates):
+    rng = np.random.default_rng(0)
+    design = rng.standard_normal((SUBJECTS, 1 + MARKERS)) + rng.standard_normal((SUBJECTS, 1))
+    problem = Problem(design, np.arange(SUBJECTS) < 9, 1, 1.0, 0.8, PRIOR)
+    chain = Chain(Data.for_problem(problem), PRIOR, seed=1)
+    data, state, tuning = chain.data, chain.state, chain.tuning
+    tuning.mix[:], tuning.active_above[0] = MOVES[move]
+    tuning.step_size[0], tuning.centre[1:] = 0.35, 0.3
+    set_pool(tuning, data, np.abs(data.association))
+    differences = []
+    for _ in range(replicates):
+        state.global_variance[0] = (PRIOR.global_scale * rng.standard_t(PRIOR.global_df)) ** 2
+        state.slab_precision[0] = rng.chisquare(PRIOR.slab_df) / PRIOR.slab_df / PRIOR.slab_scale**2
+        state.local_variance[2:] = rng.standard_t(PRIOR.local_df, MARKERS) ** 2
+        precision = 1 / (state.global_variance * state.local_variance[2:]) + state.slab_precision
+        state.coef[:] = rng.normal(0, np.append(data.fixed_precision, precision) ** -0.5)
+        state.eta[:] = state.coef @ data.columns
+        data.outcome[:SUBJECTS] = rng.random(SUBJECTS) < expit(state.eta[:SUBJECTS])
+        before = statistics(chain)
+        chain.run(1)
+        differences.append(np.subtract(statistics(chain), before))
+    differences = np.array(differences)
+    varied = differences[:, differences.std(axis=0) > 1e-9]
+    worst = np.abs(varied.mean(axis=0) / varied.std(axis=0)).max() * replicates**0.5
+    return worst, (np.abs(differences).max(axis=1) > 1e-9).mean()
+
+
+if __name__ == "__main__":
+    print(json.dumps({move: changes(move, int(sys.argv[1])) for move in sys.argv[2:]}))

@@ -1,0 +1,102 @@
+"""Each move of the embedded sampler is exact, and the test of that can fail."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numba
+import numpy as np
+import pytest
+from polyagamma import random_polyagamma
+from scipy import stats
+from support import ROOT, assert_within_errors
+
+from bayespanel.model.engines.embedded.arithmetic import bounded_exp
+from bayespanel.model.engines.embedded.sweep import polya_gamma
+
+MOVES = ["hamiltonian", "partial_hamiltonian", "sweep", "swap", "tau"]
+# Each is a slip that leaves the sampler running and looking healthy.
+FAULTS = [
+    (
+        "hamiltonian.py",
+        "total -= 0.5 * work.momentum[k] ** 2",
+        "total -= 0.45 * work.momentum[k] ** 2",
+    ),
+    ("hamiltonian.py", "chance_active = local / (local + threshold)", "chance_active = 1.0"),
+    ("sweep.py", "ratio *= (1.0 + proposed) / (1.0 + local)", "pass"),
+    ("swap.py", "< lottery_odds * math.exp", "< math.exp"),
+    ("global_scale.py", "0.5 * local.size * math", "0.5 * (local.size - 1) * math"),
+]
+
+
+def run_python(*arguments, **environment):
+    command = [sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def joint_distribution_test(**environment):
+    script = Path(__file__).with_name("joint_distribution.py")
+    return json.loads(run_python(script, 20_000, *MOVES, **environment).stdout)
+
+
+def test_every_move_keeps_the_joint_distribution():
+    for move, (worst, moved) in joint_distribution_test().items():
+        assert moved > 0.5, move
+        assert worst < 4, move
+
+
+def test_a_broken_move_is_caught(tmp_path):
+    copy = shutil.copytree(ROOT / "bayespanel", tmp_path / "bayespanel")
+    for name, right, wrong in FAULTS:
+        path = copy / "model" / "engines" / "embedded" / name
+        assert path.read_text(encoding="utf-8").count(right) == 1
+        path.write_text(path.read_text(encoding="utf-8").replace(right, wrong), encoding="utf-8")
+    results = joint_distribution_test(PYTHONPATH=str(tmp_path), XDG_CACHE_HOME=str(tmp_path))
+    for move, (worst, _) in results.items():
+        assert worst > 6, move
+
+
+def test_kernels_stay_in_bounds_and_compile_once(tmp_path):
+    script = """if True:
+        import numpy as np, bayespanel as bp, warnings
+        warnings.simplefilter("ignore")
+        rng = np.random.default_rng(0)
+        for n, p, k in (2, 1, 0), (17, 1, 1), (16, 2, 0), (5, 3, 1), (33, 5, 2), (20, 300, 1):
+            for prior in None, bp.HierarchicalNormal():
+                names = [f"x{j}" for j in range(k)]
+                model = bp.PanelClassifier(covariates=names, prior=prior, draws=10, max_draws=20)
+                model.fit(rng.normal(size=(n, p)), np.arange(n) % 2)
+    """
+    environment = {"NUMBA_BOUNDSCHECK": "1", "XDG_CACHE_HOME": str(tmp_path)}
+    first, second = (run_python("-c", script, **environment).stderr for _ in range(2))
+    if sys.platform == "linux":  # elsewhere the cache cannot be moved
+        assert first.count("Compiling the sampler") == 1
+    assert "Compiling" not in second
+
+
+@numba.njit
+def _polya_gamma_draws(rng, eta, out):
+    for i in range(out.size):
+        out[i] = polya_gamma(rng, eta)
+
+
+@pytest.mark.parametrize("eta", [0.0, 1e-9, 0.7, -3.0, 12.0, 300.0])
+def test_polya_gamma(eta):
+    draws, rng = np.empty(100_000), np.random.default_rng(0)
+    _polya_gamma_draws(rng, eta, draws)
+    mean = np.tanh(eta / 2) / (2 * eta) if eta else 0.25
+    assert_within_errors(draws.mean(), mean, stats.sem(draws))
+    if abs(eta) < 100:
+        oracle = random_polyagamma(1, eta, size=100_000, method="devroye", random_state=rng)
+        assert stats.ks_2samp(draws, oracle).pvalue > 1e-3
+
+
+def test_vectorised_exp():
+    compiled = numba.njit(lambda x: bounded_exp(x))
+    grid = np.linspace(-40, 40, 1001)
+    np.testing.assert_allclose([compiled(x) for x in grid], np.exp(grid), rtol=5e-12)

@@ -1,0 +1,58 @@
+"""Simulated subjects, and access to the public data that some tests compare against."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+ROOT = Path(__file__).parents[1]
+PUBLIC = Path(os.environ.get("BAYESPANEL_TEST_DATA", ROOT.parent / "shared"))
+
+
+def public_file(name):
+    if not (PUBLIC / name).exists():
+        pytest.skip(f"{name} is not distributed with the project; set BAYESPANEL_TEST_DATA")
+    return PUBLIC / name
+
+
+def public_table(name):
+    table = pd.read_csv(public_file(f"data/{name}.csv.gz"))
+    return table, table.pop("outcome")
+
+
+def simulate(n=200, p=8, effects=(1.5, -1.0), seed=0, intercept=0.0):
+    """Independent normal markers m0, m1, ..., of which the first few have these effects."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.standard_normal((n, p))).add_prefix("m")
+    risk = expit(intercept + X.iloc[:, : len(effects)].to_numpy() @ np.array(effects, float))
+    return X, (rng.random(n) < risk).astype(int)
+
+
+def named(y):
+    """Labels whose case sorts first, which is where sign errors show."""
+    return np.where(y == 1, "case", "control")
+
+
+def assert_within_errors(estimate, truth, error, limit=4.0):
+    worst = np.max(np.abs((np.asarray(estimate) - truth) / error))
+    assert worst < limit, f"off by {worst:.1f} standard errors"
+
+
+def assert_share(events, expected):
+    events = np.asarray(events)
+    assert_within_errors(events.mean(), expected, np.sqrt(expected * (1 - expected) / events.size))
+
+
+class FirstColumn(ClassifierMixin, BaseEstimator):
+    """Scores by the first column, and remembers whom it was fitted to."""
+
+    def fit(self, X, y, groups=None):
+        self.classes_, self.seen_, self.groups_ = np.unique(y), np.asarray(X), groups
+        return self
+
+    def decision_function(self, X):
+        return np.asarray(X)[:, 0]
