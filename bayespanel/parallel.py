@@ -42,7 +42,7 @@ def remembering(memory: Memory | None) -> Iterator[None]:
 
 
 def generator(random_state: Seed) -> np.random.Generator:
-    return np.random.default_rng(random_state)  # type: ignore[arg-type]
+    return np.random.default_rng(random_state)
 
 
 def spawn_seeds(random_state: Seed, count: int) -> list[int]:

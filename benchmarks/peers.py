@@ -1,4 +1,4 @@
-"""The same model in other samplers. Each returns its draws and CPU seconds, compilation left out."""
+"""The same model in other samplers. Each returns draws and CPU seconds, compilation left out."""
 
 import tempfile
 from pathlib import Path

@@ -42,7 +42,7 @@ def trimmed(cells: pd.Series) -> pd.Series:
 
 
 def _with_decimal_point(text: pd.Series, decimal: str, grouping_is_certain: bool) -> pd.Series:
-    """Drop thousands separators where they can be nothing else, and write the decimal as a point."""
+    """Drop what can only be thousands separators, and write the decimal mark as a point."""
     mark, other = (r"\.", ",") if decimal == "." else (",", r"\.")
     lead, fraction = r"[+-]?[1-9]\d{0,2}", rf"(?:{mark}\d*)"
     one_group = rf"{lead}{other}\d{{3}}"

@@ -82,9 +82,10 @@ def reading(path: Path, kind: str, damage: tuple[type[Exception], ...] = ()) -> 
     """Turn whatever a damaged file raises into one error that names it."""
     if not path.is_file():
         raise FileNotFoundError(f"There is no file {path}.")
+    faults: tuple[type[Exception], ...] = (ValueError, KeyError, TypeError, OSError, *damage)
     try:
         yield
-    except (ValueError, KeyError, TypeError, OSError, *damage) as error:
+    except faults as error:
         raise ValueError(f"{path} cannot be read as {kind}: {error}") from error
 
 

@@ -54,6 +54,8 @@ def scoring_frame(estimator: Any, X: Any) -> pd.DataFrame:
 
 def as_rows(X: Any) -> Any:
     """`X` in a form that `take_rows` can index, keeping any column names."""
+    if hasattr(X, "tocsr"):
+        return X.tocsr()
     return as_frame(X) if hasattr(X, "to_pandas") else X if hasattr(X, "shape") else np.asarray(X)
 
 
@@ -88,9 +90,10 @@ def numeric_values(frame: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
         values[:, frame.columns.get_loc(name)], _, unread = parse_cells(frame[name])
         if unread.any():
             raise ValueError(
-                f"Column {name!r} should hold numbers, but has {listed(frame[name][unread].unique())}"
-                f" (rows {listed(frame.index[unread], 5)}). Write each as a number, as <LOD if it is"
-                " below the detection limit, or as an empty cell if it is unknown."
+                f"Column {name!r} should hold numbers, but has "
+                f"{listed(frame[name][unread].unique())} (rows {listed(frame.index[unread], 5)}). "
+                "Write each as a number, as <LOD if it is below the detection limit, or as an "
+                "empty cell if it is unknown."
             )
     return values
 

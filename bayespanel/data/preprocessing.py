@@ -1,4 +1,4 @@
-"""From a table to a design matrix, learning only from the training subjects and never the outcome."""
+"""From a table to a design matrix, learning only from training subjects, never the outcome."""
 
 from collections.abc import Mapping
 from typing import Any, Self
@@ -63,9 +63,8 @@ def _describe(frame: pd.DataFrame, columns: pd.Index) -> pd.DataFrame:
             f"{prefix}scale": np.where(
                 varies, spread * np.sqrt(len(values) / (len(values) - 1)), np.inf
             ),
-            f"{prefix}skewness": np.vecdot(squares, deviations, axis=0)
-            / len(values)
-            / (spread**3 + 1e-300),
+            f"{prefix}skewness": np.vecdot(squares.T, deviations.T)
+            / (len(values) * spread**3 + 1e-300),
         }
     return pd.DataFrame(described, columns)
 

@@ -157,7 +157,7 @@ def partial_folds(
 def subsample(
     rows: np.ndarray, share: float, is_case: np.ndarray, groups: Any, seed: int
 ) -> np.ndarray:
-    """A share of each class's subjects among `rows`, at least two. Larger shares hold smaller ones."""
+    """A share of each class's subjects among `rows`, at least two. The shares are nested."""
     codes, rng = group_codes(groups, len(is_case))[rows], np.random.default_rng(seed)
     by_class = [rng.permutation(np.unique(codes[is_case[rows] == side])) for side in (False, True)]
     chosen = [subjects[: max(round(share * len(subjects)), 2)] for subjects in by_class]

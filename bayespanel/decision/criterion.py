@@ -1,4 +1,4 @@
-"""The Neyman-Pearson criterion: the other class's error, with the promise kept (Chen, Li and Tong)."""
+"""The Neyman-Pearson criterion of Chen, Li and Tong: the other class's error, the promise kept."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
@@ -102,7 +102,7 @@ class NPCResult(Result):
 def _score_split(
     name: Hashable, estimator: Any, cohort: Cohort, split: ThreeWaySplit, seed: int
 ) -> tuple[dict[Hashable, np.ndarray], float, tuple[Any, ...]]:
-    """Each candidate's scores for the cut-off rows and then the test rows, and the neutral score."""
+    """Each candidate's scores for the cut-off rows, then the test rows; and the neutral score."""
     fitted = cohort.fit(estimator, split.train, seed)
     subjects = take_rows(cohort.X, np.concatenate([split.cutoff, split.test]))
     if hasattr(fitted, "candidate_log_odds"):

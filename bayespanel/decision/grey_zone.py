@@ -84,8 +84,8 @@ class GreyZoneClassifier(CutoffClassifier):
 
     def predict(self, X: Any) -> np.ndarray:
         """A label for everyone: in the grey zone, that of the nearer cut-off. See `reject`."""
-        scores = self.case_score(X)
-        return self._labels(sum(cutoff.margin(scores) for cutoff in self.cutoffs_) > 0)
+        scores, (rule_out, rule_in) = self.case_score(X), self.cutoffs_
+        return self._labels(rule_out.margin(scores) + rule_in.margin(scores) > 0)
 
     def certainty(self, X: Any) -> np.ndarray:
         """How far outside the grey zone each score lies; negative inside it."""

@@ -93,5 +93,5 @@ def rank_markers(
     ]
     errors = pd.concat(run_tasks(_split_errors, tasks, n_jobs=n_jobs, label="Single markers"))
     by_marker = errors.groupby(level=0, sort=False)
-    table = by_marker.mean().join(by_marker.sem(), rsuffix="_split_se")
+    table = by_marker.mean().join(by_marker.sem().add_suffix("_split_se"))
     return table.sort_values(["s_npc", "s_cc"], kind="stable")

@@ -1,4 +1,4 @@
-"""NP-ROC bands: what one class's accuracy can be promised to cost in the other (Tong and others 2018)."""
+"""NP-ROC bands: what a promise in one class costs in the other (Tong and others 2018)."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal

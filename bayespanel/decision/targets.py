@@ -1,4 +1,4 @@
-"""Promises about an error rate, and the order statistics that keep them (Tong, Feng and Li 2018)."""
+"""Promised error rates, and the order statistics that keep them (Tong, Feng and Li 2018)."""
 
 import math
 from collections.abc import Iterator
@@ -71,7 +71,7 @@ class Target:
         )
 
     def steps(self) -> Iterator[int]:
-        """The held-out numbers at which one more miss is allowed. Any number between wastes subjects."""
+        """The held-out numbers at which one more miss is allowed; others waste subjects."""
         held_out = max(math.floor(math.log(self.delta) / math.log(self.level)), 1)
         for misses in count():
             while self.violation(held_out, misses) > self.delta:

@@ -80,7 +80,8 @@ class PenalizedClassifier(LogOddsClassifier):
         for train, test in class_folds(is_case, self.cv, groups, self.random_state):
             inner = clone(self.preprocessor_).fit(frame.iloc[train])
             design = inner.transform(frame)
-            paths.append(fits(*inner.split(design[train]), is_case[train] * 1.0, penalties))
+            own_free, own_markers = inner.split(design[train])
+            paths.append(fits(own_free, own_markers, is_case[train] * 1.0, penalties))
             tests.append(
                 np.hstack(inner.split(design[test])) * np.where(is_case[test], 1, -1)[:, None]
             )

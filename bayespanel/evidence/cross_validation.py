@@ -87,8 +87,8 @@ def gather(
     if not np.isfinite(log_odds).all():
         rows = listed(np.flatnonzero(~np.isfinite(log_odds).all(axis=0)))
         raise ValueError(
-            f"The estimator gave a probability of 0, 1 or NaN at positions {rows}, which is infinite"
-            " evidence. Wrap it in CalibratedClassifierCV."
+            f"The estimator gave a probability of 0, 1 or NaN at positions {rows}, which is "
+            "infinite evidence. Wrap it in CalibratedClassifierCV."
         )
     index = row_index(cohort.X, len(is_case))
     data = Predictions(cohort.outcome, log_odds, prior, index, cohort.groups, numbers)

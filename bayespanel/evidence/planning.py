@@ -174,7 +174,7 @@ def learning_curve(
     n_jobs: int | None = None,
     random_state: Seed = 0,
 ) -> LearningCurve:
-    """Cross-validate on nested `shares` of each fold's training subjects, testing on all the rest."""
+    """Cross-validate on nested `shares` of each fold's training subjects."""
     if len(set(shares)) < 3 or not all(0 < share <= 1 for share in shares):
         raise ValueError("A curve needs at least three shares, each above 0 and at most 1.")
     cohort = Cohort.of(X, y, groups, stated_case(estimator, case), may_guess=True)

@@ -16,7 +16,7 @@ def binned(position: np.ndarray, size: int) -> np.ndarray:
 
 
 def smoothed(counts: np.ndarray, bandwidth: np.ndarray | float) -> np.ndarray:
-    """Convolve each row with a Gaussian whose `bandwidth` is in grid steps. The grid wraps round."""
+    """Convolve each row with a Gaussian whose `bandwidth` is in steps of a circular grid."""
     frequency = 2 * np.pi * fft.rfftfreq(counts.shape[-1])
     spread = np.maximum(np.reshape(bandwidth, (-1, 1)), 1.5)  # narrower kernels would ring
     transfer = np.exp(-0.5 * (frequency * spread) ** 2)

@@ -130,7 +130,7 @@ class PanelClassifier(LogOddsClassifier):
         for name, least in ("chains", 1), ("draws", 10), ("max_draws", self.draws):
             value = getattr(self, name)
             unset = name == "max_draws" and value is None
-            if not unset and not (isinstance(value, Integral) and value >= least):
+            if not unset and not (isinstance(value, Integral) and int(value) >= least):
                 raise ValueError(f"{name} must be a whole number, at least {least}, not {value!r}.")
         if self.engine not in ("embedded", "stan") and not isinstance(self.engine, StanEngine):
             raise ValueError(

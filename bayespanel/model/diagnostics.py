@@ -128,6 +128,11 @@ def diagnose(
     r_hat, ess = r_hat_and_ess(np.array(list(watched.values()), np.float32))
     divergences = int(np.sum(draws.sample_stats.get("diverging", 0)))
     return Diagnostics(
-        *(tuple(watched), tuple(r_hat.tolist()), tuple(ess.tolist())),
-        *(converge_on, len(intercept), iterations, divergences),
+        quantities=tuple(watched),
+        r_hat=tuple(r_hat.tolist()),
+        ess=tuple(ess.tolist()),
+        converge_on=converge_on,
+        chains=len(intercept),
+        iterations=iterations,
+        divergences=divergences,
     )

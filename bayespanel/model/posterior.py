@@ -45,7 +45,7 @@ def subject_groups(
             pointwise[rows] = log_expit(np.where(is_case[rows, None], eta, -eta))
         if seed is not None:
             replicates[rows] = rng.random(eta.shape) < expit(eta)
-    groups = {"observed_data": {"is_case": is_case.astype(np.int8)}}
+    groups: dict[str, Any] = {"observed_data": {"is_case": is_case.astype(np.int8)}}
     for name, values in ("log_likelihood", pointwise), ("posterior_predictive", replicates):
         if values.size:
             groups[name] = {"is_case": values.T.reshape(*intercept.shape, -1)}

@@ -83,14 +83,10 @@ def load(estimator_type: type, path: Path) -> Any:
         model.prevalence_, model.n_features_in_ = stored["prevalence"], stored["n_columns"]
         if stored["columns"] is not None:
             model.feature_names_in_ = np.array(stored["columns"], dtype=object)
-        diagnostics = stored["diagnostics"].items()
-        model.diagnostics_ = Diagnostics(
-            **{
-                name: tuple(value) if isinstance(value, list) else value
-                for name, value in diagnostics
-            }
-        )
-        groups = (tree[name].data_vars if name in tree else {} for name in Draws._fields)
+        diagnostics = stored["diagnostics"]
+        diagnostics |= {name: tuple(diagnostics[name]) for name in ("quantities", "r_hat", "ess")}
+        model.diagnostics_ = Diagnostics(**diagnostics)
+        groups: list[Any] = [tree[name].data_vars if name in tree else {} for name in Draws._fields]
         model.draws_ = Draws(*({str(name): g[name].to_numpy() for name in g} for g in groups))
         terms: pd.DataFrame = tree["terms"].to_dataset().to_dataframe()
         model.shrinkage_ = terms.pop("shrinkage").to_numpy()

@@ -1,5 +1,7 @@
 """Estimates with their intervals."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -8,10 +10,10 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from .style import BLUE, GREY, axes, legend, name_rows, plain
 
 
-def _points(ax: Axes, table: pd.DataFrame, value: str, rows: np.ndarray, **style: object) -> None:
+def _points(ax: Axes, table: pd.DataFrame, value: str, rows: np.ndarray, **style: Any) -> None:
     if "lower" in table:
-        ax.hlines(rows, table["lower"].iloc[rows], table["upper"].iloc[rows], color=style["color"])  # type: ignore[arg-type]
-    ax.plot(table[value].iloc[rows], rows, linestyle="none", markersize=5, **style)  # type: ignore[arg-type]
+        ax.hlines(rows, table["lower"].iloc[rows], table["upper"].iloc[rows], color=style["color"])
+    ax.plot(table[value].iloc[rows], rows, linestyle="none", markersize=5, **style)
 
 
 def intervals(

@@ -29,7 +29,7 @@ def plain(text: object, width: int = 32) -> str:
 
 
 def axes(ax: Axes | None, x: str, y: str = "", *, percent: str = "", whole_x: bool = False) -> Axes:
-    """`ax`, or a new figure's, labelled. `percent` names the axes that show shares: "x", "y" or "xy"."""
+    """`ax`, or a new figure's, labelled. `percent` says which of "xy" show shares."""
     if ax is None:
         from matplotlib import pyplot
 

@@ -84,7 +84,7 @@ class SelectionPath(Result):
         return selection_frequency(self.search.reference_, self.ranking[:size], panels)
 
     def stand_ins(self, size: int | None = None, most: int = 3) -> pd.DataFrame:
-        """For each marker of the panel, the correlated markers that could replace it, at what loss."""
+        """For each marker of the panel, the correlates that could replace it, at what loss."""
         size = self.chosen_size if size is None else size
         banned = column_list(self.search.banned)
         return stand_ins(self.search.reference_, self.ranking[:size], banned, most)

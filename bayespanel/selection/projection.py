@@ -107,7 +107,10 @@ class Projection(Result):
 
     def _heading(self) -> str:
         limits = ", with 95% credible intervals" * self.by_draw
-        return f"Projected effects towards {self.model.case_}{limits}. KL: {self.kl_nats:.4f} nats a subject."
+        return (
+            f"Projected effects towards {self.model.case_}{limits}. KL: {self.kl_nats:.4f} nats a "
+            "subject."
+        )
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         from ..plots.effects import forest

@@ -1,4 +1,4 @@
-"""The fitted full model, as the thing that small panels try to imitate (Piironen and others 2020)."""
+"""The fitted full model, as what small panels try to imitate (Piironen and others 2020)."""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -36,7 +36,8 @@ class MarkerSearch(BaseEstimator):
     max_size : int
     method : {"forward", "lasso", "backward"}
         "forward" adds the marker that lowers KL most. "lasso" takes the order of entry into a
-        lasso path. "backward" starts from twice `max_size` lasso markers and drops the least useful.
+        lasso path. "backward" starts from twice `max_size` lasso markers and drops the least
+        useful.
     forced, banned : list of str, optional
         Markers that every panel starts with, and markers that none may use.
     costs : mapping from marker to price, optional
@@ -80,7 +81,7 @@ class MarkerSearch(BaseEstimator):
         if self.method not in SEARCHES:
             raise ValueError(f"method takes {listed(SEARCHES)}, not {self.method!r}.")
         for name, least in ("max_size", len(forced)), ("clusters", 1):
-            if not (isinstance(value := getattr(self, name), Integral) and value >= least):
+            if not (isinstance(value := getattr(self, name), Integral) and int(value) >= least):
                 raise ValueError(f"{name} must be a whole number, at least {least}, not {value!r}.")
         if both := set(forced) & set(banned):
             raise ValueError(f"{listed(both)} cannot be both forced and banned.")
@@ -147,7 +148,7 @@ class MarkerSearch(BaseEstimator):
         ]
 
     def to_frame(self) -> pd.DataFrame:
-        """For each size: the marker added, the KL left, and the share of the markers' KL explained."""
+        """For each size: the marker added, the KL left, and the share of KL explained."""
         kl = self.kl_nats_
         columns = {"marker": ["", *self.ranking_], "kl_nats": kl}
         frame = pd.DataFrame(

@@ -85,7 +85,7 @@ class _Step:
         return self.targets.weight @ (self.current.loss[:, None] - losses)
 
     def best(self, values: np.ndarray, costs: np.ndarray) -> tuple[float, int]:
-        """The best gain per cost among columns in order of promise, skipping those that cannot win."""
+        """The best gain per cost, trying columns in order and skipping those that cannot win."""
         ceilings, rates = self.ceilings(values) / costs, np.full(len(costs), -np.inf)
         batch, most = FIRST_BATCH, max(CELLS // self.design.size, FIRST_BATCH)
         while len(open_ := np.flatnonzero(np.isneginf(rates) & (ceilings > rates.max()))[:batch]):
@@ -141,7 +141,7 @@ def lasso(
     size: int,
     costs: Mapping[str, float],
 ) -> list[str]:
-    """The order in which markers enter a lasso fitted to the mean risks, each penalised by its cost."""
+    """The order in which markers, each penalised by its cost, enter a lasso on the mean risks."""
     owners = [name for name in candidates for _ in reference.columns[name]]
     positions = [position for name in candidates for position in reference.columns[name]]
     values = reference.design[:, positions] / [costs.get(name, 1.0) for name in owners]
@@ -168,7 +168,7 @@ def backward(
     size: int,
     costs: Mapping[str, float],
 ) -> list[str]:
-    """From the lasso's first 2 * `size` markers, drop each time the one least missed for its cost."""
+    """From the lasso's first 2 * `size` markers, keep dropping the least missed for its cost."""
     kept, dropped = lasso(reference, targets, forced, candidates, 2 * size, costs), []
     while len(kept) > len(forced):
         design = reference.submodel(kept)

@@ -16,7 +16,8 @@ from .settings import Settings
 
 FALSE_ALARM = 0.01  # for each kind of finding, over all columns together
 _ID_NAME = re.compile(
-    r"(?i)(.*[ _.#-]|sample|patient|subject)?(id|barcode)[ #.]*|idx|index|row|sample([ _.]?(no|number))?\.?|column 1|unnamed: 0"
+    r"(?i)(.*[ _.#-]|sample|patient|subject)?(id|barcode)[ #.]*|idx|index|row"
+    r"|sample([ _.]?(no|number))?\.?|column 1|unnamed: 0"
 )
 _SUBJECT_NAME = re.compile(
     r"(?i)(patient|subject|individual|participant|donor|person)[ _.-]*(id|no|number|code)?[ #.]*"
@@ -60,7 +61,7 @@ def _stated_roles(table: pd.DataFrame, settings: Settings) -> pd.DataFrame:
         "left out",
         "excluded",
     )
-    stated = {
+    stated: dict[str, list] = {
         "id": [settings.id],
         "groups": [settings.groups],
         "covariate": settings.covariates,
@@ -75,7 +76,8 @@ def _stated_roles(table: pd.DataFrame, settings: Settings) -> pd.DataFrame:
         ]
         if clash:
             raise ValueError(
-                f"{listed(clash)} cannot be both {role} and {columns.at[clash[0], 'role']}. Choose one."
+                f"{listed(clash)} cannot be both {role} and {columns.at[clash[0], 'role']}. "
+                "Choose one."
             )
         columns.loc[found, ["role", "reason"]] = role, ""
     return columns
@@ -126,14 +128,15 @@ def _find_leaks(found: Findings, facts: pd.DataFrame, is_case: np.ndarray) -> No
     used = facts.loc[found.having("covariate") + found.having("marker")]
     if names := used.index[used["separates"] | used["gaps_tell_outcome"]].tolist():
         found.problems.append(
-            f"{listed(names)} separates cases from controls perfectly. Check that it is not a leak of the outcome."
+            f"{listed(names)} separates cases from controls perfectly. Check that it is not a "
+            "leak of the outcome."
         )
     if names := used.index[
         _differs_by_class(used["gaps_in_cases"], used["gaps_in_controls"], is_case)
     ].tolist():
         found.problems.append(
-            f"Gaps in {listed(names)} differ between cases and controls, so being measured at all tells the outcome."
-            " Performance may be overstated; consider leaving out such columns."
+            f"Gaps in {listed(names)} differ between cases and controls, so being measured at all "
+            "tells the outcome. Performance may be overstated; consider leaving out such columns."
         )
     unused = facts.loc[facts.index.intersection(found.having("left out"))]
     unused = unused[~(unused["separates"] | unused["gaps_tell_outcome"])]
@@ -141,8 +144,9 @@ def _find_leaks(found: Findings, facts: pd.DataFrame, is_case: np.ndarray) -> No
         unused["p_value"] < FALSE_ALARM / max(unused["p_value"].count(), 1)
     ].tolist():
         found.problems.append(
-            f"{listed(names)} is related to the outcome and is not in the model. If it is a batch, a site"
-            " or a confounder, the markers may be telling it apart rather than the disease."
+            f"{listed(names)} is related to the outcome and is not in the model. If it is a "
+            "batch, a site or a confounder, the markers may be telling it apart rather than the "
+            "disease."
         )
 
 
@@ -154,14 +158,16 @@ def _find_subjects(found: Findings, table: pd.DataFrame, facts: pd.DataFrame) ->
         ids, stated = table[name], name in found.having("groups")
         if stated and ids.isna().any():
             raise ValueError(
-                f"{name!r} is empty in {counted(ids.isna().sum(), 'row')}. Name every row's subject."
+                f"{name!r} is empty in {counted(ids.isna().sum(), 'row')}. Name every row's "
+                "subject."
             )
         if ids.dropna().duplicated().any() and (
             stated or name not in likely or ids.nunique() >= 10
         ):
             links.append(pd.factorize(ids)[0])
             found.notes.append(
-                f"{name!r} shows {ids.nunique()} subjects in {len(ids)} rows. Each subject's rows stay together."
+                f"{name!r} shows {ids.nunique()} subjects in {len(ids)} rows. Each subject's rows "
+                "stay together."
             )
     used = facts.loc[found.having("covariate") + found.having("marker")]
     # Rows can be equal by chance unless the columns allow far more patterns than there are pairs.
@@ -170,8 +176,8 @@ def _find_subjects(found: Findings, table: pd.DataFrame, facts: pd.DataFrame) ->
         if (again := rows.duplicated()).any():
             links.append(pd.factorize(rows)[0])
             found.notes.append(
-                f"{counted(again.sum(), 'row')} repeat an earlier row's values ({listed(table.index[again], 5)})."
-                " Each is kept with its twin, as one subject."
+                f"{counted(again.sum(), 'row')} repeat an earlier row's values "
+                f"({listed(table.index[again], 5)}). Each is kept with its twin, as one subject."
             )
     if links:
         found.groups = _connected(links)
@@ -195,7 +201,7 @@ def audit(
     record: Provenance,
     positions: np.ndarray,
 ) -> Findings:
-    """Audit the rows that a study will use, which lie at `positions` in the table as it was read."""
+    """Audit the rows that a study will use, which lie at `positions` in the table as read."""
     found = Findings(_stated_roles(table, settings), notes=list(record.notes))
     columns = found.columns
     names, role = columns.index, columns["role"]

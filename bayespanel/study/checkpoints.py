@@ -54,7 +54,7 @@ def _process() -> tuple[str, int]:
 
 @dataclass(frozen=True)
 class Checkpoints:
-    """A `parallel.Memory` in a folder that belongs to one table, one set of settings and one version."""
+    """A `parallel.Memory` in a folder that belongs to one table, its settings and one version."""
 
     folder: Path
     owner: tuple[str, int] = field(default_factory=_process)  # workers elsewhere leave it alone

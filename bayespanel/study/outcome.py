@@ -37,7 +37,8 @@ def choose_sides(labels: pd.Series, case: Sequence[str], control: Sequence[str])
     )
     if not spelling or (labels.dtype.kind == "f" and len(spelling) > 20):
         raise ValueError(
-            f"{labels.name!r} holds {spelt.ngroups} different values, not class labels. Name the outcome."
+            f"{labels.name!r} holds {spelt.ngroups} different values, not class labels. Name the "
+            "outcome."
         )
     found = listed(spelling.values())
     if unknown := [label for label in (*case, *control) if label_key(label) not in spelling]:

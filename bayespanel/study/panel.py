@@ -92,13 +92,14 @@ class LockedPanel(Stored):
 
         `X` and `y` are those of the fit. By default risks refer to their prevalence.
         """
-        panel = getattr(test, "estimator_", None)
+        panel: Any = getattr(test, "estimator_", None)
         if not hasattr(panel, "formula_") or getattr(test, "n_splits", 1) != 1:
             raise ValueError("Only one fitted cut-off around a ProjectedClassifier can be locked.")
         frame, is_case = as_frame(X), np.asarray(y) == test.case_
         if not test.complete_only and not panel.has_result(frame.iloc[test.held_out_rows_]).all():
             raise ValueError(
-                "A locked test fills no gaps. Refit with complete_only=True, so that its cut-off does not."
+                "A locked test fills no gaps. Refit with complete_only=True, so that its cut-off "
+                "does not."
             )
         case, control = str(test.case_), str(test.classes_[int(test.classes_[0] == test.case_)])
         guarantees = [
@@ -168,19 +169,31 @@ class LockedPanel(Stored):
     def rule(self) -> str:
         first, last = self.guarantees[0], self.guarantees[-1]
         if first.threshold == last.threshold:
-            return f"{self.case} if score {last.inequality} {last.threshold:.9g}; otherwise {self.control}"
+            return (
+                f"{self.case} if score {last.inequality} {last.threshold:.9g}; otherwise "
+                f"{self.control}"
+            )
         return (
-            f"{self.control} if score < {first.threshold:.9g}; {self.case} if score > {last.threshold:.9g};"
-            f" otherwise {INDETERMINATE}"
+            f"{self.control} if score < {first.threshold:.9g}; {self.case} if score > "
+            f"{last.threshold:.9g}; otherwise {INDETERMINATE}"
         )
 
     @property
     def promise(self) -> str:
-        sure = f"With {100 * self.confidence:g}% confidence, among subjects like these who get a result,"
+        sure = (
+            f"With {100 * self.confidence:g}% confidence, among subjects like these who get a "
+            "result,"
+        )
         if len(self.guarantees) == 1:
-            return f"{sure} {self.guarantees[0].measure} is at least {100 * self.guarantees[0].at_least:g}%."
+            return (
+                f"{sure} {self.guarantees[0].measure} is at least "
+                f"{100 * self.guarantees[0].at_least:g}%."
+            )
         cases, controls = (f"{100 * (1 - guarantee.at_least):g}%" for guarantee in self.guarantees)
-        return f"{sure} at most {cases} of cases are ruled out and at most {controls} of controls are ruled in."
+        return (
+            f"{sure} at most {cases} of cases are ruled out and at most {controls} of controls "
+            "are ruled in."
+        )
 
     def __repr__(self) -> str:
         return f"{self.formula}\nCall {self.rule}.\n{self.promise}"

@@ -87,13 +87,15 @@ class Plan(Result):
         size: Any = self.settings.size
         if size == "npc":
             size = SmallestNPC(self.targets[0], self.settings.npc_splits)
-        options = self._search_options() | {"cv": self.settings.inner_cv, "random_state": None}
+        options = self._search_options()
         kind: Any = GreyZoneClassifier if len(self.targets) == 2 else NeymanPearsonClassifier
-        panel = ProjectedClassifier(self.model, size, **options)
+        panel = ProjectedClassifier(
+            self.model, size, cv=self.settings.inner_cv, random_state=None, **options
+        )
         return kind(panel, *self.targets, complete_only=True, random_state=None)
 
     def to_frame(self) -> pd.DataFrame:
-        """For each column: its role, and by class the shares missing and beyond a detection limit."""
+        """For each column: its role, and by class the shares missing and beyond a limit."""
         return self.findings.columns
 
     def _heading(self) -> str:
@@ -140,7 +142,8 @@ def _choose_targets(settings: Settings, cohort: Cohort) -> tuple[list[Target], s
                     < target.min_held_out + FEWEST_TO_LEARN_FROM
                 ):
                     raise ValueError(
-                        f'Too few {target.protected_class} remain to choose the size by NPC. Use size "auto".'
+                        f"Too few {target.protected_class} remain to choose the size by NPC. "
+                        'Use size "auto".'
                     )
         return targets, f"Target: {' and '.join(map(str, targets))}."
     if settings.size == "npc":
@@ -155,7 +158,8 @@ def _choose_targets(settings: Settings, cohort: Cohort) -> tuple[list[Target], s
     needed = target.min_held_out + max(target.min_held_out, FEWEST_LEFT_BY_DEFAULT)
     return (
         [],
-        f"There is no locked test: even {target} takes {needed} cases, and there are {available[True]}.",
+        f"There is no locked test: even {target} takes {needed} cases, and there are "
+        f"{available[True]}.",
     )
 
 
@@ -181,7 +185,8 @@ def make_plan(table: pd.DataFrame, settings: Settings, workers: int = 1) -> Plan
     for name, member in ("cases", is_case), ("controls", ~is_case):
         if (count := count_subjects(member, findings.groups)) < FEWEST_IN_A_CLASS:
             raise ValueError(
-                f"A study needs at least {FEWEST_IN_A_CLASS} {name}, and there are {count}. Add more."
+                f"A study needs at least {FEWEST_IN_A_CLASS} {name}, and there are {count}. Add "
+                "more."
             )
 
     X = rows[findings.having("covariate") + findings.having("marker")]

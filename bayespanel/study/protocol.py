@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -34,7 +34,7 @@ from .result import StudyResult
 from .settings import Settings, from_toml
 from .wording import answer
 
-Table = pd.DataFrame | TableSource | str | Path | None
+Table: TypeAlias = pd.DataFrame | TableSource | str | Path | None
 _LIBRARIES = ("bayespanel", "numpy", "scipy", "pandas", "scikit-learn", "numba", "cmdstanpy")
 
 
@@ -62,7 +62,7 @@ def _plan(table: Any, settings: Settings, n_jobs: int | None) -> Plan:
 
 
 def check_study(table: Table = None, *, settings: str | Path | None = None, **options: Any) -> Plan:
-    """Do only the first step of `run_study`: assign roles, audit the table and settle the target."""
+    """The first step of `run_study` alone: assign roles, audit the table, settle the target."""
     return _plan(*_gather_inputs(table, settings, options), None)
 
 
@@ -94,9 +94,15 @@ def _withheld(plan: Plan, locked: Locked | None, informative: bool) -> str:
         return plan.target_note
     panel = locked.final.panel
     if panel is None:
-        return f"There is no locked test, because gaps in the chosen markers left too few subjects: {locked.final.failure}"
+        return (
+            "There is no locked test, because gaps in the chosen markers left too few subjects: "
+            f"{locked.final.failure}"
+        )
     if not panel.columns:
-        return "There is no locked test: among the subjects left for training, no marker was shown to help."
+        return (
+            "There is no locked test: among the subjects left for training, no marker was shown "
+            "to help."
+        )
     if panel.markers and not informative and plan.settings.size in ("auto", "npc"):
         return "There is no locked test, as any panel would rest on chance."
     return ""
@@ -120,13 +126,15 @@ def _record(
         )
         if failed := sum(attempt.panel is None for attempt in locked.outer):
             problems.append(
-                f"{counted(failed, 'outer split')} had too few subjects to set a cut-off and could not be counted."
+                f"{counted(failed, 'outer split')} had too few subjects to set a cut-off and "
+                "could not be counted."
             )
     if failed := int((~fits["converged"]).sum()):
         first = fits[~fits["converged"]].iloc[0]
         problems.insert(
             0,
-            f"{failed} of {len(fits)} fits did not converge. In {first.name[0]}: {first['message']}",
+            f"{failed} of {len(fits)} fits did not converge. In {first.name[0]}: "
+            f"{first['message']}",
         )
     effective = path.search.model_.summary().effective_markers
     headline = Headline(
@@ -143,16 +151,14 @@ def _record(
         effective_markers=effective and Figure.of(effective),
         ranking=path.ranking,
         suggested_size=path.suggested_size if informative else path.sizes[0],
-        locked_markers=panel and panel.markers,
+        locked_markers=panel.markers if panel else None,
         locked_test={name: Figure.of(rate) for name, rate in locked.rates.items()}
         if locked and panel
         else {},
-        no_result_share=panel and float(panel.predict(plan.cohort.X)["score"].isna().mean()),
+        no_result_share=panel.predict(plan.cohort.X)["score"].isna().mean() if panel else None,
         converged=bool(fits["converged"].all()),
     )
-    levels = {"sensitivity": None, "specificity": None} | {
-        target.name: target.level for target in plan.targets
-    }
+    levels = {target.name: target.level for target in plan.targets}
     record = Record(
         versions={name: version(name) for name in _LIBRARIES} | {"python": sys.version.split()[0]},
         data_sha256=plan.data_sha256,
@@ -167,7 +173,8 @@ def _record(
         n_markers=len(plan.findings.having("marker")),
         n_folds=plan.n_folds,
         covariates=plan.findings.having("covariate"),
-        **levels,
+        sensitivity=levels.get("sensitivity"),
+        specificity=levels.get("specificity"),
         target_note=plan.target_note,
         why_no_test=why_no_test,
         problems=problems,
@@ -180,7 +187,7 @@ def _record(
 def _conduct(plan: Plan, checkpoints: Checkpoints | None, n_jobs: int | None) -> StudyResult:
     cohort, settings, baseline = plan.cohort, plan.settings, plan.model.baseline()
     npc_seed, lock_seed = spawn_seeds(settings.random_state, 2)
-    model = _posterior(plan, checkpoints and checkpoints.folder / "posterior.nc", n_jobs)
+    model = _posterior(plan, checkpoints.folder / "posterior.nc" if checkpoints else None, n_jobs)
     search = plan.search.search(model, cohort.X)
 
     folds = make_folds(cohort.outcome.is_case, plan.n_folds, cohort.groups, settings.random_state)
@@ -196,18 +203,15 @@ def _conduct(plan: Plan, checkpoints: Checkpoints | None, n_jobs: int | None) ->
     locked = None
     if plan.targets:
         capped = plan.search.set_params(max_size=len(path.ranking))
-        options = {
-            "n_splits": settings.npc_splits,
-            "groups": cohort.groups,
-            "random_state": npc_seed,
-        }
-        data = cohort.X, cohort.outcome.labels
         criterion = npc(
             {"baseline": baseline, "path": capped},
-            *data,
+            cohort.X,
+            cohort.outcome.labels,
             target=plan.targets[0],
             n_jobs=n_jobs,
-            **options,
+            n_splits=settings.npc_splits,
+            groups=cohort.groups,
+            random_state=npc_seed,
         )
         locked = lock(plan, lock_seed, n_jobs)
         tables |= tabulate.of_decision(criterion, locked)

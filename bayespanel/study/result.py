@@ -90,7 +90,7 @@ class StudyResult(Result):
         return choose_plot(study_figures(self, ax), kind)
 
     def save(self, folder: str | Path, overwrite: bool = False) -> None:
-        """Write the report, the locked test, the posterior, the tables, the figures and the settings."""
+        """Write the report, locked test, posterior, tables, figures and settings."""
         from .report import write_study_report
 
         folder = Path(folder)

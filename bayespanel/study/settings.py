@@ -95,13 +95,12 @@ class Settings(Stored):
 
         shared = self.model_dump(include=set(PanelClassifier().get_params()) - {"markers"})
         try:
-            return PanelClassifier(
-                **settings_from_json(shared) | {"case": case, "covariates": covariates}
-            )
+            model = PanelClassifier(**settings_from_json(shared))
         except (KeyError, TypeError) as error:
             raise ValueError(
                 f"The prior or the engine has a setting that is not known: {error}"
             ) from None
+        return model.set_params(case=case, covariates=covariates)
 
     def with_program(self, move: Any) -> Self:
         """With `move` applied to the path of the user's Stan program, if there is one."""
@@ -151,7 +150,7 @@ def from_toml(path: Path) -> tuple[dict[str, Any], TableSource | None]:
         )
         require_format(content, FORMAT_VERSION)
         del content["format_version"]
-        table = content.pop("table", None)
+        table: Any = content.pop("table", None)
         source = (
             None
             if table is None

@@ -1,7 +1,6 @@
 """A locked test, applied as it stands to a new cohort."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,7 +14,7 @@ from ..data.formula import NumericTerm
 from ..data.frames import as_frame, subject_index
 from ..data.labels import label_key, label_keys
 from ..data.messages import counted
-from ..data.reading.table import Provenance, fingerprint
+from ..data.reading.table import Provenance, fingerprint, text_list
 from ..data.result import Estimate, Result
 from ..data.splits import group_codes, hold_out
 from ..evidence.comparison import interval_columns
@@ -77,14 +76,16 @@ class Validation(Result):
             ]
             if wrong.lower > 1 - guarantee.at_least:
                 found.append(
-                    f"The promised {guarantee.measure} of {guarantee.at_least:.0%} does not hold in this cohort."
+                    f"The promised {guarantee.measure} of {guarantee.at_least:.0%} does not hold "
+                    "in this cohort."
                 )
         shifts = self.drift[["shift_in_cases", "shift_in_controls"]]
         moved = (shifts.min(axis=1) > NOTABLE_DRIFT_SD) | (shifts.max(axis=1) < -NOTABLE_DRIFT_SD)
         if moved.any():
             names = ", ".join(shifts.index[moved])
             found.append(
-                f"{names} moved by over {NOTABLE_DRIFT_SD} SD in both classes. Check the units and the assay."
+                f"{names} moved by over {NOTABLE_DRIFT_SD} SD in both classes. Check the units "
+                "and the assay."
             )
         return found
 
@@ -94,20 +95,24 @@ class Validation(Result):
         sentences = [
             f"Of {counted(totals['cases'], 'case')} and {counted(totals['controls'], 'control')}, "
             f"{self.counts.loc[NO_RESULT].sum()} ({rates['no_result'].value:.1%}) got no result.",
-            f"Among the rest, sensitivity was {rates['sensitivity']:.1%} and specificity {rates['specificity']:.1%}.",
+            f"Among the rest, sensitivity was {rates['sensitivity']:.1%} and specificity "
+            f"{rates['specificity']:.1%}.",
         ]
         if len(self.panel.guarantees) == 2:
             sentences.append(
-                f"{rates['cases_missed']:.1%} of cases were ruled out and {rates['controls_called_cases']:.1%} of "
-                f"controls ruled in; {counted(self.counts.loc[INDETERMINATE].sum(), 'subject')} were indeterminate."
+                f"{rates['cases_missed']:.1%} of cases were ruled out and "
+                f"{rates['controls_called_cases']:.1%} of controls ruled in; "
+                f"{counted(self.counts.loc[INDETERMINATE].sum(), 'subject')} were indeterminate."
             )
         return [
             *sentences,
             f"The test's promise was: {self.panel.promise}",
-            f"C was {evaluation.estimate('c_statistic'):.3f} and Λ {evaluation.estimate('lambda_bits'):.1f} bits, "
-            f"with a calibration slope of {evaluation.estimate('calibration_slope'):.2f}.",
-            f"A test that the risks are right gives p = {self.fit_p_value:.3g}. It is exact only if subjects were "
-            "recruited regardless of their outcome, not as fixed numbers of cases and controls.",
+            f"C was {evaluation.estimate('c_statistic'):.3f} and Λ "
+            f"{evaluation.estimate('lambda_bits'):.1f} bits, with a calibration slope of "
+            f"{evaluation.estimate('calibration_slope'):.2f}.",
+            f"A test that the risks are right gives p = {self.fit_p_value:.3g}. It is exact only "
+            "if subjects were recruited regardless of their outcome, not as fixed numbers of "
+            "cases and controls.",
         ]
 
     def to_frame(self) -> pd.DataFrame:
@@ -208,7 +213,8 @@ def _subgroups(
             cells = pd.qcut(cells, 3, duplicates="drop")
         elif cells.nunique() > 50:
             raise ValueError(
-                f"{name!r} has {cells.nunique()} levels, too many for subgroups. Name a coarser column."
+                f"{name!r} has {cells.nunique()} levels, too many for subgroups. Name a coarser "
+                "column."
             )
         keys = label_keys(cells).fillna("").to_numpy()
         for first in np.unique(keys, return_index=True)[1]:
@@ -258,10 +264,7 @@ def validate_panel(
         return frame[find_columns([name], frame.columns, f"named as {role}")[0]]
 
     labels = column(outcome, "the outcome")
-    stated: list[Sequence[str]] = [
-        column_list(side if side is None or np.iterable(side) else [side])
-        for side in (case, control)
-    ]
+    stated = [text_list(case), text_list(control)]
     if not any(stated):
         present = set(label_keys(labels))
         stated = [
@@ -294,7 +297,8 @@ def validate_panel(
     scored, definite = calls != NO_RESULT, np.isin(calls, [panel.case, panel.control])
     if len(np.unique(is_case[scored])) < 2:
         raise ValueError(
-            f"Cases or controls all got no result: {results['flags'][~scored].iloc[0]}. Complete the table."
+            f"Cases or controls all got no result: {results['flags'][~scored].iloc[0]}. Complete "
+            "the table."
         )
     sample, names = Sample(is_case, subjects), [panel.case, panel.control, INDETERMINATE, NO_RESULT]
     counts = {

@@ -20,14 +20,18 @@ def _evidence(record: Record) -> list[str]:
     gain = f"cross-validated log-likelihood changes by {found.gain_over_baseline_bits:+.1f} bits"
     if not found.markers_add_information:
         return [
-            f"No marker is shown to add information beyond {baseline}: with all {record.n_markers:,}, {gain}, "
-            f"and C is {found.c_statistic:.2f}."
+            f"No marker is shown to add information beyond {baseline}: with all "
+            f"{record.n_markers:,}, {gain}, and C is {found.c_statistic:.2f}."
         ]
-    alone = f", against {found.baseline_c_statistic.value:.2f} and {found.baseline_lambda_bits.value:.1f} bits without them"
+    alone = (
+        f", against {found.baseline_c_statistic.value:.2f} and "
+        f"{found.baseline_lambda_bits.value:.1f} bits without them"
+    )
     sentences = [
         f"The markers add information beyond {baseline}: {gain}.",
-        f"With all {counted(record.n_markers, 'marker')}, cross-validated C is {found.c_statistic:.3f} and the expected "
-        f"information for discrimination, Λ, is {found.lambda_bits:.1f} bits{alone * bool(record.covariates)}.",
+        f"With all {counted(record.n_markers, 'marker')}, cross-validated C is "
+        f"{found.c_statistic:.3f} and the expected information for discrimination, Λ, is "
+        f"{found.lambda_bits:.1f} bits{alone * bool(record.covariates)}.",
     ]
     if found.suggested_size is None:
         sentences.append(
@@ -35,8 +39,9 @@ def _evidence(record: Record) -> list[str]:
         )
     elif found.suggested_size:
         sentences.append(
-            f"A panel of {counted(found.suggested_size, 'marker')} predicts about as well as the full model. "
-            f"On all subjects the search picks {_names(found.ranking[: found.suggested_size])}."
+            f"A panel of {counted(found.suggested_size, 'marker')} predicts about as well as the "
+            "full model. On all subjects the search picks "
+            f"{_names(found.ranking[: found.suggested_size])}."
         )
     return sentences
 
@@ -51,28 +56,32 @@ def _locked_test(record: Record, panel: LockedPanel) -> list[str]:
         *([_names(covariates)] if covariates else []),
     ]
     sentences = [
-        f"The locked test, built without the subjects who set its cut-off, uses {', with '.join(uses)}.",
+        "The locked test, built without the subjects who set its cut-off, uses "
+        f"{', with '.join(uses)}.",
         panel.promise,
     ]
     repeated = "Repeating the whole procedure on outer splits"
     if len(panel.guarantees) == 2 and len(rates) == 4:
         sentences.append(
-            f"{repeated} ruled in {rates['sensitivity']:.0%} of cases and ruled out {rates['specificity']:.0%} of "
-            f"controls; {rates['indeterminate_in_cases']:.0%} of cases and {rates['indeterminate_in_controls']:.0%}"
-            " of controls were indeterminate."
+            f"{repeated} ruled in {rates['sensitivity']:.0%} of cases and ruled out "
+            f"{rates['specificity']:.0%} of controls; {rates['indeterminate_in_cases']:.0%} of "
+            f"cases and {rates['indeterminate_in_controls']:.0%} of controls were indeterminate."
         )
     elif len(rates) == 1:
         ((name, rate),) = rates.items()
         sentences.append(
-            f"{repeated} gave a mean {name} of {rate:.0%}; one test's own can differ from that mean."
+            f"{repeated} gave a mean {name} of {rate:.0%}; one test's own can differ from that "
+            "mean."
         )
     else:
         sentences.append(
-            "There were too few subjects to repeat the procedure, so its other error rate is not known."
+            "There were too few subjects to repeat the procedure, so its other error rate is not "
+            "known."
         )
     if record.headline.no_result_share:
         sentences.append(
-            f"A missing value leaves {record.headline.no_result_share:.1%} of these subjects with no result."
+            f"A missing value leaves {record.headline.no_result_share:.1%} of these subjects with "
+            "no result."
         )
     return sentences
 
@@ -116,22 +125,28 @@ def methods(record: Record, panel: LockedPanel | None) -> str:
         settings.search
     ]
     text = (
-        f"We analysed {counted(record.n_markers, 'marker')} in {record.n_cases:,} cases and {record.n_controls:,} controls with "
-        f"bayespanel {record.versions['bayespanel']} (seed {settings.random_state}). {transform}; missing values were replaced by "
-        f"the median and markers were standardised, using training subjects only. We fitted logistic regression with {prior}"
-        f"{f' ({stated})' * bool(stated)} on the markers"
+        f"We analysed {counted(record.n_markers, 'marker')} in {record.n_cases:,} cases and "
+        f"{record.n_controls:,} controls with bayespanel {record.versions['bayespanel']} (seed "
+        f"{settings.random_state}). {transform}; missing values were replaced by the median and "
+        "markers were standardised, using training subjects only. We fitted logistic regression "
+        f"with {prior}{f' ({stated})' * bool(stated)} on the markers"
         + (
             f" and normal priors on the covariates ({_names(record.covariates)})"
             if record.covariates
             else ""
         )
-        + f", sampling {settings.chains} chains by {engine} and checking rank-normalised R-hat and effective sample size [2]. "
-        f"Prediction was assessed by stratified {record.n_folds}-fold cross-validation{grouped}, as log-likelihood, the "
-        "C-statistic and the expected information for discrimination [3]; 95% intervals reflect the sampling of test subjects. "
-        f"Markers were ranked by projecting the posterior [4], using {search} repeated within each fold."
+        + f", sampling {settings.chains} chains by {engine} and checking rank-normalised "
+        "R-hat and effective sample size [2]. "
+        f"Prediction was assessed by stratified {record.n_folds}-fold cross-validation{grouped}, "
+        "as log-likelihood, the C-statistic and the expected information for discrimination [3]; "
+        "95% intervals reflect the sampling of test subjects. Markers were ranked by projecting "
+        f"the posterior [4], using {search} repeated within each fold."
     )
     if record.sensitivity or record.specificity:
-        text += f" Panels were compared by the Neyman-Pearson criterion [6] over {settings.npc_splits} splits."
+        text += (
+            " Panels were compared by the Neyman-Pearson criterion [6] over "
+            f"{settings.npc_splits} splits."
+        )
     if panel is not None:
         held = " and ".join(
             f"{g.held_out} {'cases' if g.measure == 'sensitivity' else 'controls'}"
@@ -143,8 +158,9 @@ def methods(record: Record, panel: LockedPanel | None) -> str:
             "all": "not reduced",
         }
         text += (
-            f" The final test's cut-off was set by the umbrella algorithm [5] on {held} who took no part in fitting or selection; "
-            f"its size was {sizes.get(str(settings.size), 'fixed in advance')}. Its other error rate was estimated by repeating "
-            f"the whole procedure on {settings.outer_splits} outer splits."
+            f" The final test's cut-off was set by the umbrella algorithm [5] on {held} who took "
+            "no part in fitting or selection; its size was "
+            f"{sizes.get(str(settings.size), 'fixed in advance')}. Its other error rate was "
+            f"estimated by repeating the whole procedure on {settings.outer_splits} outer splits."
         )
     return text

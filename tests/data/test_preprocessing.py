@@ -23,7 +23,11 @@ def test_new_subjects_get_the_training_median_and_scale():
 
 def test_auto_logs_concentrations_and_leaves_npx():
     z = np.random.default_rng(0).standard_normal((300, 3))
-    assert logged(pd.DataFrame({"skewed": np.exp(z[:, 0]), "even": 10 + z[:, 1], "flag": 1.0 * (z[:, 2] > 1.5)})) == ["skewed"]
+    assert logged(
+        pd.DataFrame(
+            {"skewed": np.exp(z[:, 0]), "even": 10 + z[:, 1], "flag": 1.0 * (z[:, 2] > 1.5)}
+        )
+    ) == ["skewed"]
     assert logged(public_table("olink_covid_serum")[0].select_dtypes("number")) == []
     assert len(logged(public_table("cancerseek")[0].select_dtypes("number"))) > 35
 
@@ -32,7 +36,9 @@ def test_limits_zeros_and_gaps_are_different_things():
     table = pd.DataFrame({"a": ["<LOD", "<3", "4", "12.3*", ">50", None, "2", "8", ">ULOQ"]})
     fitted = bp.Preprocessor(marker_transform="none").fit(table)
     centre, scale = fitted.terms_.loc["a", ["centre", "scale"]]
-    np.testing.assert_allclose(fitted.transform(table)[:, 0] * scale + centre, [0.75, 1.5, 4, 12.3, 50, 6, 2, 8, 50])
+    np.testing.assert_allclose(
+        fitted.transform(table)[:, 0] * scale + centre, [0.75, 1.5, 4, 12.3, 50, 6, 2, 8, 50]
+    )
     with pytest.raises(ValueError, match=r"'a'.*'haemolysed'"):
         bp.Preprocessor().fit(table.replace("4", "haemolysed"))
 
@@ -41,13 +47,20 @@ def test_limits_zeros_and_gaps_are_different_things():
 def test_a_formula_in_table_units_equals_the_design(seed):
     rng = np.random.default_rng(seed)
     table = pd.DataFrame({"age": rng.normal(60, 9, 40), "conc": rng.lognormal(3, 2, 40).round()})
-    table["site"], table["gene"] = rng.choice(["a", "B", "b ", "c"], 40), rng.choice(["AA", "AG", "GG"], 40)
+    table["site"], table["gene"] = (
+        rng.choice(["a", "B", "b ", "c"], 40),
+        rng.choice(["AA", "AG", "GG"], 40),
+    )
     table = table.mask(rng.random(table.shape) < 0.1)
     fitted = bp.Preprocessor(covariates=["site", "age"]).fit(table)
     coef = rng.standard_normal(len(fitted.terms_))
     formula = fitted.formula(0.3, np.arange(len(coef)), coef)
-    np.testing.assert_allclose(formula.score(table, impute=True), 0.3 + fitted.transform(table) @ coef, atol=1e-8)
-    np.testing.assert_array_equal(np.isnan(formula.score(table, impute=False)), table.isna().any(axis=1))
+    np.testing.assert_allclose(
+        formula.score(table, impute=True), 0.3 + fitted.transform(table) @ coef, atol=1e-8
+    )
+    np.testing.assert_array_equal(
+        np.isnan(formula.score(table, impute=False)), table.isna().any(axis=1)
+    )
 
 
 @given(st.integers(0, 10**6), st.integers(2, 6), st.booleans())

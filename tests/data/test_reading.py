@@ -50,7 +50,9 @@ def test_other_formats(tmp_path):
     EXPECTED.to_excel(tmp_path / "t.xlsx", index=False, startrow=2)
     EXPECTED.to_parquet(tmp_path / "t.parquet")
     for name in "t.csv.gz", "t.zip", "t.xlsx", "t.parquet":
-        pd.testing.assert_frame_equal(bp.read_table(tmp_path / name), EXPECTED, check_column_type=False)
+        pd.testing.assert_frame_equal(
+            bp.read_table(tmp_path / name), EXPECTED, check_column_type=False
+        )
 
 
 @pytest.mark.parametrize(
@@ -110,7 +112,9 @@ def test_sample_sheet_is_joined_by_id(tmp_path):
 
 
 def test_rows_and_columns_are_chosen(tmp_path):
-    table = read(tmp_path, CLEAN, keep_rows={"Group": ["C*"]}, drop_rows={"id": "010"}, exclude=["tnf*"])
+    table = read(
+        tmp_path, CLEAN, keep_rows={"Group": ["C*"]}, drop_rows={"id": "010"}, exclude=["tnf*"]
+    )
     assert table.to_dict("list") == {"id": ["007"], "group": ["case"], "NA": [1234.25]}
     with pytest.raises(ValueError, match="no row has 'csae'"):
         read(tmp_path, CLEAN, keep_rows={"group": "csae"})
@@ -136,9 +140,19 @@ def export(name, **options):
         ("olink_Example_NPX_Data_3K_long.csv", {}, (4, 2947), (0, "NPPB", -5.7769)),
         ("olink_npx_data_ext.parquet", {}, (1, 18), (0, "MAPT", 0)),
         ("cimcb_GastricCancer_NMR.xlsx", {"sheet": "Data"}, (140, 153), (2, "M2", 10703.2)),
-        ("cancerseek_NIHMS982921_Tables_S1_to_S11.xlsx", {"sheet": "Table S6"}, (1817, 45), (1, "AFP (pg/ml)", 715.308)),
+        (
+            "cancerseek_NIHMS982921_Tables_S1_to_S11.xlsx",
+            {"sheet": "Table S6"},
+            (1817, 45),
+            (1, "AFP (pg/ml)", 715.308),
+        ),
         ("somascan_example_data10.adat", {}, (10, 5318), (0, "CRBB2 (10000-28)", 476.5)),
-        ("sacurine_dataMatrix.tsv", {"layout": "markers-in-rows"}, (183, 110), (1, "X.gamma.Glu.Leu.Ile", 4.277148905)),
+        (
+            "sacurine_dataMatrix.tsv",
+            {"layout": "markers-in-rows"},
+            (183, 110),
+            (1, "X.gamma.Glu.Leu.Ile", 4.277148905),
+        ),
     ],
 )
 def test_real_exports(name, options, shape, cell):
@@ -153,5 +167,7 @@ def test_real_olink_export_matches_its_wide_form():
     table = export("gisby_serum_npx_level.csv", samples=samples)
     wide = pd.read_csv(public_file("data/olink_covid_serum.csv.gz"))
     assert len(table) == 63
-    np.testing.assert_array_equal(table[wide.columns[4:]].iloc[0].astype(float), wide.iloc[0, 4:].astype(float))
+    np.testing.assert_array_equal(
+        table[wide.columns[4:]].iloc[0].astype(float), wide.iloc[0, 4:].astype(float)
+    )
     assert table["Case_Control"][0] == wide["outcome"][0]

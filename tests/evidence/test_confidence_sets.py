@@ -55,14 +55,20 @@ def test_intervals_agree_with_a_grid_and_with_large_sample_theory():
     region = bp.ConfidenceSet(resamples=1000).fit(X, y)
     limits, grid = region.intervals(), region.p_value_grid(120)
     slopes = grid.index[(grid > 0.05 + 1e-9).any(axis=1)]
-    assert limits.loc["m0", ["lower", "upper"]].tolist() == pytest.approx([slopes.min(), slopes.max()], abs=0.015)
+    assert limits.loc["m0", ["lower", "upper"]].tolist() == pytest.approx(
+        [slopes.min(), slopes.max()], abs=0.015
+    )
     oracle = LogisticRegression(C=1e9).fit(X, y)
     assert limits.loc["m0", "estimate"] == pytest.approx(oracle.coef_[0, 0], abs=1e-3)
     design, risk = np.column_stack([np.ones(400), X]), oracle.predict_proba(X)[:, 1]
     error = np.linalg.inv(design.T * (risk * (1 - risk)) @ design)[1, 1] ** 0.5
-    assert limits.loc["m0", "upper"] - limits.loc["m0", "lower"] == pytest.approx(2 * 2.448 * error, rel=0.12)
+    assert limits.loc["m0", "upper"] - limits.loc["m0", "lower"] == pytest.approx(
+        2 * 2.448 * error, rel=0.12
+    )
     band = region.risk_band(pd.DataFrame({"m0": [0.0]})).iloc[0]
-    assert band[["lower", "upper"]].tolist() == pytest.approx(expit(limits.iloc[0, 1:]).tolist(), abs=0.005)
+    assert band[["lower", "upper"]].tolist() == pytest.approx(
+        expit(limits.iloc[0, 1:]).tolist(), abs=0.005
+    )
 
 
 def test_separated_classes_leave_the_slope_unbounded():
@@ -76,7 +82,10 @@ def test_class_conditional_and_custom_families():
     laplace = rng.laplace(2 * y - 1.0)[:, None]
     built_in = bp.families.Laplace(case_location=1, control_location=-1)
     own = bp.families.Custom(
-        lambda t, X: expit(np.log(t[0] / (1 - t[0])) + (abs(X[:, 0] + 1) - abs(X[:, 0] - 1)) / t[1]), [0.4, 1.2]
+        lambda t, X: expit(
+            np.log(t[0] / (1 - t[0])) + (abs(X[:, 0] + 1) - abs(X[:, 0] - 1)) / t[1]
+        ),
+        [0.4, 1.2],
     )
     for family in built_in, own:
         region = bp.ConfidenceSet(0.99, family=family).fit(laplace, y)
@@ -92,13 +101,23 @@ def test_class_conditional_and_custom_families():
 def test_goodness_of_fit_finds_an_omitted_term():
     X, y = simulate(400, 2)
     curved = np.random.default_rng(1).random(400) < expit(X["m0"] + X["m1"] ** 2 - 1)
-    assert bp.ConfidenceSet().fit(X, curved).goodness_of_fit() < 0.02 < bp.ConfidenceSet().fit(X, y).goodness_of_fit()
+    assert (
+        bp.ConfidenceSet().fit(X, curved).goodness_of_fit()
+        < 0.02
+        < bp.ConfidenceSet().fit(X, y).goodness_of_fit()
+    )
 
 
 def test_a_fixed_risk_model_gets_an_exact_test():
     rng = np.random.default_rng(0)
     risk = expit(rng.normal(0, 1, 30).round())
-    assert_share([bp.risk_model_p_value(rng.random(30) < risk, risk, random_state=s) <= 0.2 for s in range(800)], 0.2)
+    assert_share(
+        [
+            bp.risk_model_p_value(rng.random(30) < risk, risk, random_state=s) <= 0.2
+            for s in range(800)
+        ],
+        0.2,
+    )
     X, y = simulate(500, 1, [1.0])
     assert bp.risk_model_p_value(y, log_odds=2 * X["m0"]) < 0.01
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import cross_val_predict, PredefinedSplit
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -17,7 +17,9 @@ def test_given_folds_come_back_in_the_subjects_order():
     X.index, folds = [f"s{i}" for i in range(90)], np.resize([1, 2, 3], 90)
     pipeline = make_pipeline(StandardScaler(), LogisticRegression())
     result = bp.cross_evaluate(pipeline, X, named(y), cv=folds, case="case").predictions
-    expected = cross_val_predict(pipeline, X, named(y), cv=PredefinedSplit(folds), method="predict_proba")
+    expected = cross_val_predict(
+        pipeline, X, named(y), cv=PredefinedSplit(folds), method="predict_proba"
+    )
     np.testing.assert_allclose(result["risk"], expected[:, 0])
     assert result.index.equals(X.index)
     assert result["fold"].tolist() == folds.tolist()
@@ -42,7 +44,9 @@ def test_groups_stop_a_leak_between_repeated_rows():
 
 def test_repeats_are_averaged_and_jobs_change_nothing():
     X, y = simulate(80)
-    one, four = (bp.cross_evaluate(bp.PanelClassifier(), X, y, cv=3, repeats=2, n_jobs=n) for n in (1, 4))
+    one, four = (
+        bp.cross_evaluate(bp.PanelClassifier(), X, y, cv=3, repeats=2, n_jobs=n) for n in (1, 4)
+    )
     assert one.predictions.equals(four.predictions)
     each = [
         bp.evaluate(y, part["risk"].to_numpy(), training_prevalence=0.5).log_likelihood_bits
@@ -88,9 +92,13 @@ def test_comparators_share_folds_and_leave_covariates_free():
     assert (coef == 0).mean() > 0.6
 
 
-@pytest.mark.parametrize(("c_statistic", "share", "per_marker"), [(0.9, 0.01, 0.0932), (0.75, 1, 8.79), (0.8, 0.1, 1.46)])
+@pytest.mark.parametrize(
+    ("c_statistic", "share", "per_marker"), [(0.9, 0.01, 0.0932), (0.75, 1, 8.79), (0.8, 0.1, 1.46)]
+)
 def test_cases_needed(c_statistic, share, per_marker):
-    assert bp.cases_needed(100_000, c_statistic, share) / 100_000 == pytest.approx(per_marker, rel=3e-3)
+    assert bp.cases_needed(100_000, c_statistic, share) / 100_000 == pytest.approx(
+        per_marker, rel=3e-3
+    )
 
 
 def test_theoretical_curve_matches_simulated_learning():
@@ -99,7 +107,11 @@ def test_theoretical_curve_matches_simulated_learning():
     for _ in range(40):
         effects = rng.normal(0, variance**0.5, markers) * (rng.random(markers) < 0.05)
         seen = rng.normal(effects, noise**0.5)
-        log_odds = np.log(0.05 / 0.95) - np.log1p(variance / noise) / 2 + seen**2 / 2 * (1 / noise - 1 / (noise + variance))
+        log_odds = (
+            np.log(0.05 / 0.95)
+            - np.log1p(variance / noise) / 2
+            + seen**2 / 2 * (1 / noise - 1 / (noise + variance))
+        )
         weights = seen * expit(log_odds)
         shares.append((weights @ effects) ** 2 / (weights @ weights) / (effects @ effects))
     predicted = bp.theoretical_learning_curve(cases, markers, 0.9, 0.05)["information"].iloc[0]
@@ -112,4 +124,6 @@ def test_empirical_curve_extrapolates_to_a_larger_study():
     curve = bp.learning_curve(model, X[:500], y[:500], cv=4)
     assert curve.to_frame()["lambda_bits"].iloc[-1] > curve.to_frame()["lambda_bits"].iloc[0]
     later = bp.evaluate_model(model.fit(X[:1000], y[:1000]), X[1000:], y[1000:]).lambda_bits
-    assert curve.extrapolate(1000)["lower"].iloc[0] < later < curve.extrapolate(1000)["upper"].iloc[0]
+    assert (
+        curve.extrapolate(1000)["lower"].iloc[0] < later < curve.extrapolate(1000)["upper"].iloc[0]
+    )

@@ -6,7 +6,13 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import brier_score_loss, classification_report, confusion_matrix, log_loss, roc_auc_score
+from sklearn.metrics import (
+    brier_score_loss,
+    classification_report,
+    confusion_matrix,
+    log_loss,
+    roc_auc_score,
+)
 from support import assert_share, assert_within_errors, named, public_file
 
 import bayespanel as bp
@@ -43,7 +49,9 @@ def test_reproduces_wevid(name):
         assert version.densities().c_statistic == pytest.approx(c, abs=0.02)
         assert version.densities().lambda_bits == pytest.approx(bits, rel=0.1)
     assert result.densities().has_spike == (name == "fitonly")
-    assert result.densities().share_below(4)[["controls", "cases"]].tolist() == pytest.approx(expected[7:], abs=0.01)
+    assert result.densities().share_below(4)[["controls", "cases"]].tolist() == pytest.approx(
+        expected[7:], abs=0.01
+    )
 
 
 @given(st.integers(0, 10**6))
@@ -61,7 +69,12 @@ def test_measures_match_scikit_learn_with_ties(seed):
 
 def test_gaussian_evidence_has_its_known_properties():
     result = evaluate(*gaussian_evidence(200_000, bits=3))
-    truth = {"lambda_bits": 3, "c_statistic": 0.92535, "variance_to_mean": 2, "calibration_slope": 1}
+    truth = {
+        "lambda_bits": 3,
+        "c_statistic": 0.92535,
+        "variance_to_mean": 2,
+        "calibration_slope": 1,
+    }
     for name, value in truth.items():
         estimate = result.estimate(name)
         assert_within_errors(estimate.value, value, (estimate.upper - estimate.lower) / 3.92)
@@ -77,7 +90,9 @@ def test_gaussian_evidence_has_its_known_properties():
 def test_intervals_cover():
     results = [evaluate(*gaussian_evidence(200, seed=seed)) for seed in range(1000)]
     for name, truth in ("lambda_bits", 2), ("c_statistic", bp.lambda_bits_to_c(2)):
-        assert_share([r.estimate(name).lower < truth < r.estimate(name).upper for r in results], 0.95)
+        assert_share(
+            [r.estimate(name).lower < truth < r.estimate(name).upper for r in results], 0.95
+        )
 
 
 def test_paired_intervals_match_a_bootstrap_of_subjects():
@@ -88,7 +103,10 @@ def test_paired_intervals_match_a_bootstrap_of_subjects():
     difference = bp.compare(both).difference("b", "c_statistic")
 
     def gap(cases, controls):
-        areas = [stats.mannwhitneyu(s[cases], s[controls], axis=-1).statistic / 300**2 for s in (second, first)]
+        areas = [
+            stats.mannwhitneyu(s[cases], s[controls], axis=-1).statistic / 300**2
+            for s in (second, first)
+        ]
         return areas[0] - areas[1]
 
     rng = np.random.default_rng(2)
@@ -125,16 +143,20 @@ def test_prevalence_moves_risks_but_not_evidence():
     sample = evaluate(*gaussian_evidence(100_000))
     rare = sample.at_prevalence(0.02)
     assert (rare.c_statistic, rare.lambda_bits) == (sample.c_statistic, sample.lambda_bits)
-    np.testing.assert_allclose(logit(rare.predictions["risk"]), logit(sample.predictions["risk"]) + logit(0.02), atol=1e-6)
+    np.testing.assert_allclose(
+        logit(rare.predictions["risk"]), logit(sample.predictions["risk"]) + logit(0.02), atol=1e-6
+    )
     # Closed forms for normal evidence, at a risk cut-off of 10%.
     cut, nats = logit(0.1) - logit(0.02), 2 * LN2
     true, false = stats.norm.sf(cut, [nats, -nats], np.sqrt(2 * nats)) * [0.02, 0.98]
     ppv = rare.error_rates(0.1).estimates["positive_predictive_value"]
-    assert ppv.lower < true / (true + false) < ppv.upper < 0.2
+    assert ppv.lower < true / (true + false) < ppv.upper < ppv.lower + 0.05
     benefit = rare.decision_curve([0.1]).iloc[0]
     assert benefit.tolist() == pytest.approx([true - false / 9, 0.02 - 0.98 / 9, 0], abs=3e-4)
     strata = rare.risk_strata([0.1])
-    assert strata["share_of_population"].tolist() == pytest.approx([1 - true - false, true + false], abs=3e-3)
+    assert strata["share_of_population"].tolist() == pytest.approx(
+        [1 - true - false, true + false], abs=3e-3
+    )
 
 
 def test_error_rates_of_the_textbook_example():
@@ -143,21 +165,41 @@ def test_error_rates_of_the_textbook_example():
     for case, expected in (1, (1, 0.5, 2 / 3)), (0, (0.5, 1, 2 / 3)):
         rates = bp.error_rates(truth, predicted, case=case)
         found = rates.positive_predictive_value, rates.sensitivity, rates.f1
-        assert found == pytest.approx(expected) == [report[str(case)][k] for k in ("precision", "recall", "f1-score")]
+        assert (
+            found
+            == pytest.approx(expected)
+            == [report[str(case)][k] for k in ("precision", "recall", "f1-score")]
+        )
     rates = bp.error_rates(truth, predicted)
-    assert rates.counts.to_numpy().tolist() == confusion_matrix(truth, predicted, labels=[1, 0]).tolist()
-    assert rates.estimates["sensitivity"][1:] == pytest.approx(stats.binomtest(2, 4).proportion_ci())
-    assert (rates.false_negative_rate, rates.false_positive_rate, rates.negative_likelihood_ratio) == (0.5, 0, 0.5)
+    assert (
+        rates.counts.to_numpy().tolist()
+        == confusion_matrix(truth, predicted, labels=[1, 0]).tolist()
+    )
+    assert rates.estimates["sensitivity"][1:] == pytest.approx(
+        stats.binomtest(2, 4).proportion_ci()
+    )
+    assert (
+        rates.false_negative_rate,
+        rates.false_positive_rate,
+        rates.negative_likelihood_ratio,
+    ) == (0.5, 0, 0.5)
 
 
 def test_repeated_rows_do_not_narrow_exact_intervals():
     y, scores = gaussian_evidence(100)
     rows = np.repeat(np.arange(100), 3)
-    once, thrice = bp.error_rates(y, scores, cutoff=0), bp.error_rates(y[rows], scores[rows], cutoff=0, groups=rows)
+    once, thrice = (
+        bp.error_rates(y, scores, cutoff=0),
+        bp.error_rates(y[rows], scores[rows], cutoff=0, groups=rows),
+    )
     assert thrice.estimates["sensitivity"] == pytest.approx(once.estimates["sensitivity"])
 
 
 def test_power_functions_of_the_textbook_example():
     rates = [0.25, 0.5, 0.75]
-    assert bp.power_function(5, 5, rates).tolist() == pytest.approx([0.00098, 0.03125, 0.23730], abs=5e-6)
-    assert bp.power_function(5, 3, rates).tolist() == pytest.approx([0.10352, 0.5, 0.89648], abs=5e-6)
+    assert bp.power_function(5, 5, rates).tolist() == pytest.approx(
+        [0.00098, 0.03125, 0.23730], abs=5e-6
+    )
+    assert bp.power_function(5, 3, rates).tolist() == pytest.approx(
+        [0.10352, 0.5, 0.89648], abs=5e-6
+    )

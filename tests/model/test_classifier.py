@@ -48,27 +48,39 @@ def test_effects_are_towards_the_case_and_probabilities_follow_classes():
 def test_draws_depend_on_neither_column_order_nor_jobs(fitted):
     model, X, y = fitted
     other = bp.PanelClassifier(n_jobs=4).fit(X.iloc[:, ::-1], y)
-    np.testing.assert_array_equal(other.draws_.posterior["coef"][..., ::-1], model.draws_.posterior["coef"])
-    np.testing.assert_array_equal(model.log_odds(X.iloc[:, ::-1].assign(notes="x")), model.log_odds(X))
+    np.testing.assert_array_equal(
+        other.draws_.posterior["coef"][..., ::-1], model.draws_.posterior["coef"]
+    )
+    np.testing.assert_array_equal(
+        model.log_odds(X.iloc[:, ::-1].assign(notes="x")), model.log_odds(X)
+    )
 
 
 def test_risk_is_the_posterior_mean_in_any_chunking(fitted, monkeypatch):
     model, X, _ = fitted
     posterior = model.posterior_.posterior
-    risks = expit(posterior["coef"].values @ model.design(X).T + posterior["intercept"].values[..., None])
+    risks = expit(
+        posterior["coef"].values @ model.design(X).T + posterior["intercept"].values[..., None]
+    )
     monkeypatch.setattr(predictive, "CELLS", 9000)
     np.testing.assert_allclose(model.predict_risk(X), risks.mean(axis=(0, 1)), rtol=1e-9)
-    np.testing.assert_allclose(model.predict_interval(X, 0.8)["upper"], np.quantile(risks, 0.9, axis=(0, 1)))
+    np.testing.assert_allclose(
+        model.predict_interval(X, 0.8)["upper"], np.quantile(risks, 0.9, axis=(0, 1))
+    )
 
 
 def test_extreme_log_odds_stay_exact():
     intercept, coef = np.zeros((1, 2)), np.ones((1, 2, 1))
-    assert predictive.predictive_log_odds(intercept, coef, np.array([[800.0], [-800.0]])).tolist() == [800, -800]
+    assert predictive.predictive_log_odds(
+        intercept, coef, np.array([[800.0], [-800.0]])
+    ).tolist() == [800, -800]
 
 
 def test_awkward_tables_fit():
     X, y = simulate(60, 3)
-    X = X.assign(constant=7.0, empty=np.nan, separates=y + np.linspace(0, 0.5, 60), rare=["a"] + ["b"] * 59)
+    X = X.assign(
+        constant=7.0, empty=np.nan, separates=y + np.linspace(0, 0.5, 60), rare=["a"] + ["b"] * 59
+    )
     X.iloc[3, 0] = np.nan
     model = bp.PanelClassifier(covariates=["rare"]).fit(X, y)
     assert model.summary().to_frame().index[1] == "separates"
@@ -151,7 +163,9 @@ def test_posterior_predictive_draws(fitted):
 def test_prior_predictive_follows_expected_nonzero():
     X, y = simulate(100, 200)
     medians = [
-        bp.PanelClassifier(prior=bp.RegularizedHorseshoe(count)).prior_predictive(X, y).draws.median()
+        bp.PanelClassifier(prior=bp.RegularizedHorseshoe(count))
+        .prior_predictive(X, y)
+        .draws.median()
         for count in (2, 20)
     ]
     for median, count in zip(medians, (2, 20), strict=True):
@@ -162,17 +176,36 @@ def test_prior_predictive_follows_expected_nonzero():
 def test_saved_model_loads_without_pickle_or_samplers(tmp_path, engine):
     X, y = simulate()
     X = X.set_axis(NAMES, axis=1).assign(sex=np.resize(["F", "M"], 200), skewed=np.exp(2 * X["m0"]))
-    model = bp.PanelClassifier(case="case", covariates=["sex"], prior=bp.RegularizedHorseshoe(2), engine=engine)
+    model = bp.PanelClassifier(
+        case="case", covariates=["sex"], prior=bp.RegularizedHorseshoe(2), engine=engine
+    )
     model.fit(X, named(y)).save(tmp_path / "model.nc")
     loaded = bp.PanelClassifier.load(tmp_path / "model.nc")
     np.testing.assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
-    pd.testing.assert_frame_equal(loaded.summary().to_frame(), model.summary().to_frame(), check_index_type=False)
+    pd.testing.assert_frame_equal(
+        loaded.summary().to_frame(), model.summary().to_frame(), check_index_type=False
+    )
     assert loaded.diagnostics_ == model.diagnostics_
     assert loaded.loo(X, named(y)).elpd == pytest.approx(model.loo().elpd, abs=1e-3)
     assert set(NAMES) < set(xarray.open_datatree(tmp_path / "model.nc").posterior["term"].values)
-    script = "import sys, bayespanel as bp; bp.PanelClassifier.load(sys.argv[1]); print(*sys.modules)"
-    modules = subprocess.check_output([sys.executable, "-c", script, tmp_path / "model.nc"], text=True).split()
-    assert not {"numba", "cmdstanpy"} & set(modules)
+    X.to_parquet(tmp_path / "subjects.parquet")
+    script = """if True:
+        import sys, pandas, bayespanel as bp
+        sys.modules.update(numba=None, cmdstanpy=None)  # as if they were not installed
+        model = bp.PanelClassifier.load("model.nc")
+        print(model.predict_risk(pandas.read_parquet("subjects.parquet")).sum())
+    """
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path)
+    assert float(printed) == pytest.approx(model.predict_risk(X).sum(), abs=1e-9)
+
+
+def test_draws_do_not_depend_on_where_arrays_are_allocated():
+    (X, y), rng, clutter, totals = simulate(240, 8), np.random.default_rng(0), [], set()
+    for _ in range(30):
+        clutter = clutter[::2] + [np.zeros(size) for size in rng.integers(1, 40, 50)]
+        model = bp.PanelClassifier(converge_on="predictions").fit(X, y)
+        totals.add(model.draws_.posterior["tau"].sum())
+    assert len(totals) == 1
 
 
 def test_damaged_and_newer_models_are_refused(tmp_path, fitted):
@@ -210,7 +243,9 @@ def test_ctrl_c_stops_a_fit_and_its_threads(n_jobs, fitted):
             time.sleep(2)
             print(time.process_time() - start)
     """
-    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True) as child:
+    with subprocess.Popen(
+        [sys.executable, "-c", script], stdout=subprocess.PIPE, text=True
+    ) as child:
         child.stdout.readline()
         time.sleep(1)
         os.kill(child.pid, signal.SIGINT)

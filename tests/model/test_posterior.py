@@ -35,7 +35,10 @@ def test_matches_hsstan(engine, name):
     assert reference["mean"].abs().iloc[:-3].max() > 1
     error = np.hypot(mcse(draws), reference["mcse"])
     assert_within_errors(draws.mean(axis=(0, 1)), reference["mean"], error)
-    assert np.mean(((draws.mean(axis=(0, 1)) - reference["mean"]) / error) ** 2) < 1.6
+    # Together too. Correlated terms have fewer degrees of freedom (Satterthwaite).
+    df = len(error) ** 2 / np.square(np.corrcoef(np.vstack(draws).T)).sum()
+    squares = ((draws.mean(axis=(0, 1)) - reference["mean"]) / error) ** 2
+    assert squares.mean() < stats.chi2.ppf(0.999, df) / df
     # The reference's error in each SD is not given; it is a run of the same length.
     assert_within_errors(draws.std(axis=(0, 1)), reference["sd"], 2**0.5 * mcse(draws, "sd"), 5)
 

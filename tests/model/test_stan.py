@@ -22,7 +22,9 @@ def test_own_program_goes_through_every_workflow(stan):
     assert posterior["mean_effect"].min() > 0
     assert path.ranking[0] == "m0"
     assert path.full.c_statistic > bp.cross_evaluate(model.baseline(), X, y, cv=2).c_statistic + 0.1
-    test = bp.NeymanPearsonClassifier(bp.ProjectedClassifier(model, 1), bp.Sensitivity(0.8)).fit(X, y)
+    test = bp.NeymanPearsonClassifier(bp.ProjectedClassifier(model, 1), bp.Sensitivity(0.8)).fit(
+        X, y
+    )
     assert test.predict(X)[y == 1].mean() > 0.8
 
 
@@ -48,9 +50,14 @@ def test_parallel_fits_compile_once_and_clean_up(stan, tmp_path):
         print(bp.cross_evaluate(model, X, y, cv=4, n_jobs=4).log_likelihood_bits)
         assert os.getcwd() == start
     """
-    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path), "TMPDIR": str(tmp_path / "scratch")}
+    environment = os.environ | {
+        "XDG_CACHE_HOME": str(tmp_path),
+        "TMPDIR": str(tmp_path / "scratch"),
+    }
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    children = [subprocess.Popen([sys.executable, "-c", script], env=environment, **pipes) for _ in range(2)]
+    children = [
+        subprocess.Popen([sys.executable, "-c", script], env=environment, **pipes) for _ in range(2)
+    ]
     (first, said), (second, also_said) = (child.communicate() for child in children)
     assert [child.returncode for child in children] == [0, 0], said + also_said
     assert first == second

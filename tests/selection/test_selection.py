@@ -22,7 +22,9 @@ def reference_for(X, **options):
 def test_reproduces_projpred():
     X = pd.get_dummies(public_table("alzheimer_csf")[0], drop_first=True)
     expected = pd.read_csv(public_file("reference/projection_alzheimer_csf.csv"))
-    targets = Targets.of(pd.read_csv(public_file("reference/risk_alzheimer_csf.csv"))["risk"].to_numpy())
+    targets = Targets.of(
+        pd.read_csv(public_file("reference/risk_alzheimer_csf.csv"))["risk"].to_numpy()
+    )
     reference = reference_for(X, marker_transform="none")
     ranking = searches.forward(reference, targets, [], list(X), 10, {})
     assert ranking == expected["term"][1:].tolist()
@@ -35,7 +37,10 @@ def test_pruned_search_equals_trying_every_marker(seed, n_targets):
     rng = np.random.default_rng(seed)
     X = pd.DataFrame(np.exp(rng.normal(size=(50, 12)) + rng.normal(size=(50, 1)))).add_prefix("m")
     X["kind"] = rng.choice(list("abc"), 50)
-    reference, costs = reference_for(X, marker_transform="none"), dict(zip(X, rng.uniform(1, 2, 13), strict=True))
+    reference, costs = (
+        reference_for(X, marker_transform="none"),
+        dict(zip(X, rng.uniform(1, 2, 13), strict=True)),
+    )
     effects = rng.standard_t(2, 14) / 2 + rng.normal(0, 0.2, (n_targets, 14))
     targets, chosen = Targets.of(expit(effects @ reference.design.T)), []
 
@@ -43,7 +48,11 @@ def test_pruned_search_equals_trying_every_marker(seed, n_targets):
         return targets.kl(project_onto(reference.submodel(markers), targets).loss)
 
     for picked in searches.forward(reference, targets, [], list(X), 3, costs):
-        rates = {name: (kl(chosen) - kl([*chosen, name])) / costs[name] for name in X if name not in chosen}
+        rates = {
+            name: (kl(chosen) - kl([*chosen, name])) / costs[name]
+            for name in X
+            if name not in chosen
+        }
         assert rates[picked] > max(rates.values()) - 1e-6
         chosen.append(picked)
 
@@ -58,18 +67,24 @@ def test_a_correlated_marker_is_taken_if_it_lowers_kl_most():
 def test_projection_matches_a_weighted_logistic_regression(fitted):
     model, X, _ = fitted
     risk, design = model.predict_risk(X), model.design(X)[:, [0, 2]]
-    oracle = LogisticRegression(C=1e9, tol=1e-10).fit(np.vstack([design] * 2), [1] * 200 + [0] * 200, np.append(risk, 1 - risk))
+    oracle = LogisticRegression(C=1e9, tol=1e-10).fit(
+        np.vstack([design] * 2), [1] * 200 + [0] * 200, np.append(risk, 1 - risk)
+    )
     projection = bp.project(model, X, ["m0", "m2"], clusters=1)
     np.testing.assert_allclose(projection.coef.iloc[0], oracle.coef_[0], atol=1e-4)
     imitation = projection.predict_risk(X[["m2", "m0"]])
-    assert projection.kl_nats == pytest.approx((rel_entr(risk, imitation) + rel_entr(1 - risk, 1 - imitation)).mean())
+    assert projection.kl_nats == pytest.approx(
+        (rel_entr(risk, imitation) + rel_entr(1 - risk, 1 - imitation)).mean()
+    )
 
 
 def test_projecting_every_marker_returns_the_draws(fitted):
     model, X, _ = fitted
     everything = bp.project(model, X, list(X), draws=4000)
     assert everything.kl_nats < 1e-9
-    np.testing.assert_allclose(everything.posterior.posterior["coef"], model.posterior_.posterior["coef"], atol=1e-4)
+    np.testing.assert_allclose(
+        everything.posterior.posterior["coef"], model.posterior_.posterior["coef"], atol=1e-4
+    )
     losses = [bp.project(model, X, ["m0"], clusters=count).kl_nats for count in (1, 20)]
     assert losses[0] < losses[1] < bp.project(model, X, ["m0"]).kl_nats
 
@@ -79,7 +94,9 @@ def test_searches_honour_forced_banned_and_costs(fitted, method):
     model, X, _ = fitted
 
     def ranking(**options):
-        return bp.MarkerSearch(model, max_size=3, method=method, **options).search(model, X).ranking_
+        return (
+            bp.MarkerSearch(model, max_size=3, method=method, **options).search(model, X).ranking_
+        )
 
     assert ranking()[:2] == ranking(clusters=5)[:2] == ["m0", "m1"]
     assert ranking(forced=["m5"], banned=["m0"])[:2] == ["m5", "m1"]
@@ -112,10 +129,16 @@ def test_says_when_no_size_is_enough():
 def test_panel_needs_only_its_columns_and_keeps_a_category_whole():
     X, _ = simulate(400, 5)
     X["gene"] = np.resize(["AA", "AG", "GG"], 400)
-    y = np.random.default_rng(0).random(400) < expit(X["m0"] + X["gene"].map({"AA": -2, "AG": 0, "GG": 2}))
-    panel = bp.ProjectedClassifier(bp.PanelClassifier(case="case", covariates=["m4"])).fit(X, named(y))
+    y = np.random.default_rng(0).random(400) < expit(
+        X["m0"] + X["gene"].map({"AA": -2, "AG": 0, "GG": 2})
+    )
+    panel = bp.ProjectedClassifier(bp.PanelClassifier(case="case", covariates=["m4"])).fit(
+        X, named(y)
+    )
     assert panel.markers_ == ["gene", "m0"]
-    np.testing.assert_array_equal(panel.predict_proba(X[["m0", "gene", "m4"]]), panel.predict_proba(X))
+    np.testing.assert_array_equal(
+        panel.predict_proba(X[["m0", "gene", "m4"]]), panel.predict_proba(X)
+    )
     assert panel.posterior_.posterior["coef"].shape == (4, 100, 4)
     assert np.corrcoef(panel.predict_risk(X), panel.search_.model_.predict_risk(X))[0, 1] > 0.98
 

@@ -73,8 +73,9 @@ def _refuse_misreadable(name: str, cells: pd.Series, unread: np.ndarray) -> None
     ]
     if len(ambiguous):
         raise ValueError(
-            f"{ambiguous.iloc[0]!r} in column {name!r}, data row {ambiguous.index[0] + 1}, may have "
-            "a thousands separator or a decimal mark. Say which is the decimal mark, with `decimal`."
+            f"{ambiguous.iloc[0]!r} in column {name!r}, data row {ambiguous.index[0] + 1}, may "
+            "have a thousands separator or a decimal mark. Say which is the decimal mark, with "
+            "`decimal`."
         )
 
 
@@ -94,7 +95,8 @@ def clean(raw: Raw, text_columns: Collection[str], decimal_is_stated: bool) -> S
                 cells, raw.decimal, decimal_is_stated
             )
             _refuse_misreadable(name, cells, unread)
-            zero_padded = trimmed(cells).str.fullmatch(r"0\d+").any() and cells.dropna().is_unique
+            text = trimmed(cells)
+            zero_padded = text.str.fullmatch(r"0\d+").any() and text.str.fullmatch(r"\d*").all()
             if zero_padded or not parsed.mostly_numbers:
                 continue
             # What has no number stays as text, for the model to resolve or to refuse by name.

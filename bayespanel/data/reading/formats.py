@@ -134,7 +134,7 @@ def read_delimited(
     decimal = decimal or ("," if _uses_decimal_commas(sample, separator) else ".")
 
     # IDs and zero-padded codes keep their spelling.
-    padded = {j for row in sample for j, cell in enumerate(row) if re.fullmatch(r"0\d+", cell)}
+    padded = {j for row in sample for j, cell in enumerate(row) if re.fullmatch(r"0\d+ *", cell)}
     as_text = padded | {
         j for j, name in enumerate(names) if name.strip().casefold() in text_columns
     }
@@ -169,7 +169,7 @@ def read_delimited(
 
 
 def _footnotes(ragged: list[Any], n_rows: int, width: int, separator: str) -> list[str]:
-    """Rows of the wrong width may be blank, or be remarks under the table; otherwise they are faults."""
+    """A row of the wrong width is blank, a remark under the table, or a fault."""
     remarks = []
     for earlier, row in enumerate(ragged):
         if not row.text.strip(separator + ' "'):
@@ -181,8 +181,9 @@ def _footnotes(ragged: list[Any], n_rows: int, width: int, separator: str) -> li
             and row.actual_columns <= max(width // 2, 1)
         ):
             raise ValueError(
-                f"the row that starts {row.text[:40]!r} has {counted(row.actual_columns, 'cell')}, "
-                f"and the header has {width}. Mend that row; quote any cell that holds {separator!r}."
+                f"the row that starts {row.text[:40]!r} has "
+                f"{counted(row.actual_columns, 'cell')}, and the header has {width}. Mend that "
+                f"row; quote any cell that holds {separator!r}."
             )
         remarks.append(row.text[:60])
     return [f"Skipped under the table: {listed(remarks, 3)}."] if remarks else []
@@ -192,13 +193,14 @@ def read_workbook(path: Path, sheet: str | None) -> Raw:
     with warnings.catch_warnings(action="ignore", category=UserWarning), pd.ExcelFile(path) as book:
         sheets = book.sheet_names
         if sheet is None:
-            sheets = [name for name in sheets if not book.parse(name, header=None, nrows=20).empty]
+            tops = pd.read_excel(book, None, header=None, nrows=20)
+            sheets = [name for name, top in tops.items() if not top.empty]
         matching = [
             name for name in sheets if sheet is None or str(name).casefold() == sheet.casefold()
         ]
         if len(matching) != 1:
             raise ValueError(f"say which sheet to read; it has {listed(book.sheet_names, 20)}.")
-        grid = book.parse(matching[0], header=None, dtype=object, keep_default_na=False)
+        grid = pd.read_excel(book, matching[0], header=None, dtype=object, keep_default_na=False)
     rows = grid.head(_ROWS_SNIFFED).fillna("").map(str).to_numpy().tolist()
     header = _header_row(rows)
     frame = grid.iloc[header + 1 :].replace("", None).infer_objects().set_axis(rows[header], axis=1)

@@ -36,10 +36,10 @@ def from_markers_in_rows(sheet: Sheet) -> Sheet:
     values = sheet.frame.iloc[:, 1:]
     annotations = category_columns(values)
     frame = values.drop(columns=annotations).set_axis(names).T.infer_objects()
-    beyond = sheet.beyond_limit.set_axis(names).T.reindex(frame.index, fill_value=False)
+    beyond = sheet.beyond_limit.set_axis(names).T.reindex(frame.index).eq(True)
     notes = [f"Skipped as notes on the markers: {listed(annotations)}."] if annotations else []
     frame = as_frame(frame.rename_axis(index=SAMPLE_COLUMN, columns=None).copy().reset_index())
-    return Sheet(frame, beyond.reset_index(drop=True).astype(bool), sheet.notes + notes)
+    return Sheet(frame, beyond.reset_index(drop=True), sheet.notes + notes)
 
 
 def _marker_names(frame: pd.DataFrame, marker: str) -> pd.Series:
@@ -75,8 +75,8 @@ def from_long(sheet: Sheet, columns: Sequence[str]) -> Sheet:
     if (again := pd.Series(rows * len(markers) + cells).duplicated().to_numpy()).any():
         pair = samples[rows[again][0]], markers[cells[again][0]]
         raise ValueError(
-            f"sample {pair[0]!r} has more than one value of {pair[1]!r} ({again.sum()} repeats in all). "
-            "Give each sample its own ID, or drop the repeated rows."
+            f"sample {pair[0]!r} has more than one value of {pair[1]!r} ({again.sum()} repeats in "
+            "all). Give each sample its own ID, or drop the repeated rows."
         )
 
     def spread(column: pd.Series, empty: object) -> pd.DataFrame:
@@ -102,7 +102,7 @@ def from_long(sheet: Sheet, columns: Sequence[str]) -> Sheet:
 def _key_columns(
     table: pd.DataFrame, samples: pd.DataFrame, id: str | None, samples_id: str | None
 ) -> list[str]:
-    """By default the ID is the table's first column, and in the sheet its namesake or first column."""
+    """By default: the table's first column, and in the sheet its namesake or first column."""
     own = find_columns([id or table.columns[0]], table.columns, "named as the ID")
     namesakes = [name for name in samples.columns if name.casefold() == own[0].casefold()]
     theirs = samples_id or (namesakes or samples.columns)[0]
@@ -152,7 +152,7 @@ def joined(sheet: Sheet, samples: Sheet, id: str | None, samples_id: str | None)
 
 
 def filtered(sheet: Sheet, rules: Mapping[str, Sequence[str]], keep: bool) -> Sheet:
-    """Keep, or drop, the rows whose value in each column is one of those listed. * is a wildcard."""
+    """Keep, or drop, the rows whose value in each column is among those listed. * is a wildcard."""
     for column, patterns in rules.items():
         cells = sheet.frame[find_columns([column], sheet.frame.columns, "named in a row filter")[0]]
         keys, hit = label_keys(cells).fillna(""), np.zeros(len(cells), bool)

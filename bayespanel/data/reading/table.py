@@ -17,12 +17,12 @@ from . import formats, layouts
 from .cleaning import Sheet, clean
 
 
-def _text_list(value: Any) -> list[str]:
+def text_list(value: Any) -> list[str]:
     single = isinstance(value, str) or not np.iterable(value)
     return [] if value is None else [str(value)] if single else list(map(str, value))
 
 
-TextList = Annotated[list[str], BeforeValidator(_text_list)]
+TextList = Annotated[list[str], BeforeValidator(text_list)]
 
 
 class TableSource(Stored):
@@ -103,7 +103,7 @@ def _one_row_a_sample(source: TableSource, sheet: Sheet) -> Sheet:
 
 
 def _filter_rows(source: TableSource, sheet: Sheet, done: set[str], last: bool) -> Sheet:
-    """Apply the filters whose column is here. Early, they can remove rows that would not reshape."""
+    """Apply the filters whose column is here. Early, they remove rows that would not reshape."""
     present = {name.casefold() for name in sheet.frame.columns}
     for rules, keep in (source.keep_rows, True), (source.drop_rows, False):
         ready = {

@@ -1,1 +1,1 @@
-"""Classifiers that may answer "indeterminate", at a stated cost (Charoenphakdee and others 2021)."""
+"""Classifiers that may answer "indeterminate", at a cost (Charoenphakdee and others 2021)."""

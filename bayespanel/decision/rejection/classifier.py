@@ -171,7 +171,7 @@ class RejectingClassifier(ClassifierMixin, BaseEstimator):
         )
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """Each class's score, (subjects, classes); with two classes, the second's less the first's."""
+        """Each class's score, (subjects, classes); with two, the second's less the first's."""
         scores = self._scores(X)
         by_class = self.method_.class_scores(scores)
         return by_class[1] - by_class[0] if len(by_class) == 2 else by_class.T

@@ -92,7 +92,8 @@ def evaluate_rejection(
     """
     require_aligned(y, X, "X")
     if isinstance(fitted, Pipeline):
-        fitted, X = fitted[-1], fitted[:-1].transform(X) if len(fitted) > 1 else X
+        X = fitted[:-1].transform(X) if len(fitted) > 1 else X
+        fitted = fitted[-1]
     cost = getattr(fitted, "cost", None) if cost is None else cost
     if not hasattr(fitted, "reject") or cost is None or not cost > 0:
         raise ValueError(

@@ -114,7 +114,7 @@ class Defer(Method):
 
 
 class Angle(Method):
-    """Classes at the corners of a simplex, a bent hinge, and rejection within a radius of the centre."""
+    """Classes at the corners of a simplex, a bent hinge, and rejection near the centre."""
 
     @property
     def n_outputs(self) -> int:

@@ -24,7 +24,8 @@ class Supervision(NamedTuple):
         if prior is None:
             return cls(member / len(codes), None)
         # The unlabelled stand for everyone. Their loss as negatives, less the part due to the
-        # positives among them, is the negatives' loss, which cannot be below 0 (Kiryo and others 2017).
+        # positives among them, is the negatives' loss, which cannot be below 0
+        # (Kiryo and others 2017).
         shares = member / member.sum(axis=1, keepdims=True)
         labels, remainder = np.zeros((2, *member.shape))
         labels[positive] = prior * shares[positive]
@@ -44,7 +45,7 @@ class Supervision(NamedTuple):
 
 
 class LinearScores:
-    """A design on its principal axes, where a ridge is unchanged and steps can be scaled axis by axis."""
+    """A design on its principal axes, where a ridge is unchanged and steps scale axis by axis."""
 
     def __init__(self, design: np.ndarray) -> None:
         n, p = design.shape
@@ -63,7 +64,7 @@ class LinearScores:
     def fit(
         self, method: Method, supervision: Supervision, penalty: float, start: np.ndarray | None
     ) -> np.ndarray:
-        """Weights on the intercept and the axes, (output, 1 + axis), for mean loss + penalty |w|² / 2."""
+        """The weights, (output, 1 + axis), that minimise mean loss + penalty |w|² / 2."""
         ridge = np.append(0, np.full(len(self.variances), penalty))
         scale = (0.05 * (np.append(1, self.variances) + _FLAT) + ridge) ** -0.5
 

@@ -92,12 +92,13 @@ class ConfidenceSet(BaseEstimator):
         values = numeric_values(frame, self._columns)
         if (gaps := ~np.isfinite(values).all(axis=1)).any():
             raise ValueError(
-                f"Rows {listed(frame.index[gaps])} lack a value, and filling gaps would not be exact. Remove them."
+                f"Rows {listed(frame.index[gaps])} lack a value, and filling gaps would not be "
+                "exact. Remove them."
             )
         return values
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Draw the random numbers that all later answers share. `groups` keeps one row a subject."""
+        """Draw the random numbers that all answers share. `groups` keeps one row a subject."""
         if self.ranking not in ("score", "neighbours", "kernel"):
             raise ValueError(
                 f'ranking takes "score", "neighbours" or "kernel", not {self.ranking!r}.'
@@ -168,7 +169,8 @@ class ConfidenceSet(BaseEstimator):
         """
         if (width := len(self.estimate_)) > MOST_SEARCHED_PARAMETERS:
             raise ValueError(
-                f"A search cannot be trusted beyond {MOST_SEARCHED_PARAMETERS} parameters. Use `contains`."
+                f"A search cannot be trusted beyond {MOST_SEARCHED_PARAMETERS} parameters. Use "
+                "`contains`."
             )
         rng, centre = generator(self._search_seed), self.estimate_.to_numpy()
         root, usual = (
@@ -207,7 +209,8 @@ class ConfidenceSet(BaseEstimator):
     def intervals(self) -> pd.DataFrame:
         """Each parameter's range over the set. The ranges hold together, so are wider than usual.
 
-        They are found by search, and so can be slightly too narrow. An end that was not found is infinite.
+        They are found by search, and so can be slightly too narrow. An end that was not found is
+        infinite.
         """
         check_is_fitted(self, "estimate_")
         members, (upwards, downwards) = self._extreme_members(np.eye(len(self.estimate_)))
@@ -246,7 +249,8 @@ class ConfidenceSet(BaseEstimator):
         limits = self.intervals()
         if len(limits) != 2:
             raise ValueError(
-                f"A picture of the set needs two free parameters, not {len(limits)}. Use `intervals`."
+                f"A picture of the set needs two free parameters, not {len(limits)}. Use "
+                "`intervals`."
             )
         far = 20 * np.sqrt(np.diag(self._covariance()))
         low, high = (
@@ -276,7 +280,7 @@ class ConfidenceSet(BaseEstimator):
     def plot_band(
         self, ax: "Axes | None" = None, levels: ArrayLike | None = None, label: str = ""
     ) -> "Axes":
-        """The matching bands for the risk against one marker. Reuse `ax` to compare two families."""
+        """The matching bands of risk against one marker. Reuse `ax` to compare families."""
         from ...plots.confidence_sets import nested_bands
 
         check_is_fitted(self, "estimate_")

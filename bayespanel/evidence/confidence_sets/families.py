@@ -13,7 +13,7 @@ from ...data.messages import listed
 class Family(ABC):
     @abstractmethod
     def log_odds(self, theta: np.ndarray, X: np.ndarray) -> np.ndarray:
-        """From (candidate, parameter) and (subject, column) to (candidate, subject); NaN if invalid."""
+        """(candidate, parameter) and (subject, column) to (candidate, subject); NaN if invalid."""
 
     @abstractmethod
     def start(self, X: np.ndarray, is_case: np.ndarray, columns: Sequence[str]) -> dict[str, float]:
@@ -47,7 +47,7 @@ class Logistic(Family):
 
 
 class _ClassConditional(Family):
-    """One marker with a density in each class. Parameters given by name are fixed; the rest are free."""
+    """One marker with a density in each class. Named parameters are fixed; the rest are free."""
 
     parameters: ClassVar[tuple[str, ...]]
     identifiable: ClassVar[int]
@@ -61,7 +61,8 @@ class _ClassConditional(Family):
         self.free = [name for name in self.parameters if name not in fixed]
         if not 1 <= len(self.free) <= self.identifiable:
             raise ValueError(
-                f"The risks can determine 1 to {self.identifiable} of {listed(self.parameters)}. Fix the others."
+                f"The risks can determine 1 to {self.identifiable} of {listed(self.parameters)}. "
+                "Fix the others."
             )
 
     def __repr__(self) -> str:
@@ -114,7 +115,8 @@ class Laplace(_ClassConditional):
 
 
 class Normal(_ClassConditional):
-    """Normal densities: prevalence, case_mean, control_mean, case_sd, control_sd. Fix at least two."""
+    """Normal densities. Fix two or more of prevalence, case_mean, control_mean, case_sd and
+    control_sd."""
 
     parameters = "prevalence", "case_mean", "control_mean", "case_sd", "control_sd"
     identifiable = 3  # the log odds are a quadratic

@@ -45,7 +45,7 @@ def best_fits(family: Family, X: np.ndarray, labels: np.ndarray, start: np.ndarr
 
 
 def inverse_information(gradient: np.ndarray, risk: np.ndarray) -> np.ndarray:
-    """With a slight ridge, relative to each parameter's units, so that separation leaves it finite."""
+    """With a slight ridge in each parameter's own units, so that separation leaves it finite."""
     information = (gradient.mT * (risk * (1 - risk))[:, None]) @ gradient
     ridge = 1e-10 * np.square(gradient).sum(axis=1) + 1e-30
     return np.linalg.inv(information + ridge[:, None] * np.eye(gradient.shape[2]))
@@ -54,7 +54,7 @@ def inverse_information(gradient: np.ndarray, risk: np.ndarray) -> np.ndarray:
 def family_p_value(
     family: Family, X: np.ndarray, theta: np.ndarray, resamples: Resamples, features: np.ndarray
 ) -> float:
-    """Simulate labels at the best fit, refit each sample, and rank the kernel size of the residuals."""
+    """Simulate labels at the best fit, refit each sample, and rank the residuals' kernel norm."""
     labels = resamples.labels(expit(family.log_odds(theta[None], X)[0])).T.astype(float)
     sizes = []
     for batch in np.array_split(labels, -(-labels.size * len(theta) // 2**22)):

@@ -64,7 +64,7 @@ class Draws(NamedTuple):
         )
         if "diverging" in self.sample_stats:
             diverging = self.sample_stats["diverging"]
-            kept.sample_stats["diverging"] = diverging.reshape(len(diverging), -1, thin).any(axis=2)
+            kept.sample_stats["diverging"] = diverging.reshape(len(diverging), -1, thin).max(axis=2)
         return kept
 
 

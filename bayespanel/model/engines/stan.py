@@ -99,9 +99,13 @@ def _run_chain(
             Path(folder, "data.json"), chains=1, output_dir=folder, show_progress=False, **arguments
         )
         variables, statistics = fit.stan_variables(), fit.method_variables()
-    variables.setdefault(
-        "coef", np.zeros((arguments["iter_sampling"], 0))
-    )  # Stan omits an empty one
+        # A continued chain does not adapt, and so writes no metric of its own.
+        tuning = {
+            name: arguments[name] if name in arguments else getattr(fit, name)[0]
+            for name in ("step_size", "inv_metric")
+        }
+    # Stan omits an empty vector.
+    variables.setdefault("coef", np.zeros((arguments["iter_sampling"], 0)))
     missing = [name for name in ("intercept", *keep) if name not in variables]
     if missing or variables["coef"].shape[1:] != (data["K"] + data["P"],):
         raise ValueError(f"The Stan program must define {missing or 'vector[K + P] coef'}.")
@@ -116,8 +120,7 @@ def _run_chain(
         {ours: statistics[stans][:, 0] for stans, ours in _STATISTICS.items()},
         {
             "inits": {name: values[-1] for name, values in variables.items()},
-            "step_size": float(np.ravel(fit.step_size)[0]),  # type: ignore[arg-type]
-            "inv_metric": np.ravel(fit.inv_metric),  # type: ignore[arg-type]
+            **tuning,
             "adapt_engaged": False,
             "iter_warmup": 0,
             "seed": spawn_seeds(arguments["seed"], 1)[0],

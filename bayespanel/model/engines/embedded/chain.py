@@ -9,7 +9,7 @@ from ....parallel import stop_if_abandoned
 from ..problem import Shrinkage
 from . import tuning as rules
 from .iteration import RECORDED, advance
-from .state import ROUNDS, SWAPS, Data, Scratch, State
+from .state import ROUNDS, SWAPS, Data, Scratch, State, isolated
 
 BLOCK_NANOSECONDS = 5e7  # between returns to Python, where Ctrl-C is noticed
 
@@ -35,9 +35,10 @@ class Chain:
             eta=np.zeros(len(data.outcome)),
         )
         self.tuning = rules.initial_tuning(data, prior)
-        self.work = Scratch.for_data(data)
 
     def run(self, draws: int, thin: int = 1, moments: np.ndarray | None = None) -> Block:
+        # Laid out anew each time, as the chain may have been copied from another process.
+        self.state, work = State._make(map(isolated, self.state)), Scratch.for_data(self.data)
         n_columns, n_fixed = len(self.data.columns), len(self.data.fixed_precision)
         coefs = np.empty((draws, n_columns), np.float32)
         prior_sds = np.empty((draws, n_columns - n_fixed), np.float32)
@@ -47,7 +48,7 @@ class Chain:
         for first in range(0, total, length):
             stop_if_abandoned()
             advance(
-                *(self.rng, self.data, self.prior, self.state, self.tuning, self.work),
+                *(self.rng, self.data, self.prior, self.state, self.tuning, work),
                 (first, min(first + length, total), thin),
                 np.zeros((0, 4)) if moments is None else moments,
                 *(coefs, prior_sds, records),
@@ -62,22 +63,22 @@ class Chain:
 
     def warm_up(self) -> None:
         """Find the bulk of the posterior, then learn its scales, then settle the step size."""
-        data, prior, state, tuning = self.data, self.prior, self.state, self.tuning
+        data, prior, tuning = self.data, self.prior, self.tuning
         path_length = rules.PATH_IN_WIDTHS
         for length in 20, 30:
             block, _ = self._window(length)
             rules.set_geometry(tuning, data, block.coefs[-10:])
-            rules.set_active_share(tuning, data, prior, state, block.prior_sds[-10:])
+            rules.set_active_share(tuning, data, prior, self.state, block.prior_sds[-10:])
             rules.set_steps(tuning, min(path_length, 32 * tuning.step_size[0]))
-            rules.set_mix(tuning, data, prior, state, handover_rate=1e-3)
+            rules.set_mix(tuning, data, prior, self.state, handover_rate=1e-3)
         for length in 50, 100:
             block, moments = self._window(length)
             path_length = rules.set_scales(tuning, data, moments)
             rules.set_steps(tuning, path_length)
             rules.set_pool(tuning, data, np.square(block.coefs).mean(axis=0))
-            rules.set_active_share(tuning, data, prior, state, block.prior_sds[::5])
+            rules.set_active_share(tuning, data, prior, self.state, block.prior_sds[::5])
         swaps = max(tuning.mix[ROUNDS] * tuning.mix[SWAPS], 1)
         handover_rate = block.records["handovers"].mean() / swaps
         self._window(40)
         rules.set_steps(tuning, path_length)
-        rules.set_mix(tuning, data, prior, state, handover_rate)
+        rules.set_mix(tuning, data, prior, self.state, handover_rate)

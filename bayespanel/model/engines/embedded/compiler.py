@@ -20,6 +20,7 @@ _OPTIONS: dict[str, Any] = {
     "_nrt": False,
 }
 
+_config: Any = numba.config
 kernel: Any = numba.njit(no_cpython_wrapper=True, **_OPTIONS)
 inlined: Any = numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
 
@@ -27,16 +28,15 @@ inlined: Any = numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
 def cache_folder() -> Path:
     """Keyed on every kernel's source: numba alone would miss an edit to a callee's file."""
     sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    build = f"{__file__} {numba.__version__} {get_host_cpu_name()} {numba.config.BOUNDSCHECK}"  # type: ignore[attr-defined]
+    build = f"{__file__} {numba.__version__} {get_host_cpu_name()} {_config.BOUNDSCHECK}"
     key = hashlib.sha256(sources + build.encode()).hexdigest()[:16]
     return user_cache_path("bayespanel") / f"kernels-{key}"
 
 
 def entry_point(function: Callable) -> Any:
     """A kernel that Python calls. It is cached on disk together with all that it calls."""
-    config: Any = numba.config
-    usual, config.CACHE_DIR = config.CACHE_DIR, str(cache_folder())
+    usual, _config.CACHE_DIR = _config.CACHE_DIR, str(cache_folder())
     try:
         return numba.njit(cache=True, **_OPTIONS)(function)
     finally:
-        config.CACHE_DIR = usual
+        _config.CACHE_DIR = usual

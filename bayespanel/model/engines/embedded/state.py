@@ -11,6 +11,7 @@ import numpy as np
 from ..problem import Problem
 
 VECTOR = 16  # float32 values in the widest register
+_CLEARANCE = 16 * VECTOR
 
 
 class Data(NamedTuple):
@@ -24,7 +25,7 @@ class Data(NamedTuple):
     def for_problem(cls, problem: Problem) -> "Data":
         n_subjects, n_terms = problem.design.shape
         n_padded = -(-n_subjects // VECTOR) * VECTOR
-        columns = aligned_zeros((1 + n_terms) * n_padded, np.float32).reshape(-1, n_padded)
+        columns = isolated_zeros((1 + n_terms) * n_padded, np.float32).reshape(-1, n_padded)
         columns[0, :n_subjects], columns[1:, :n_subjects] = 1.0, problem.design.T
         outcome = np.full(n_padded, 0.5, np.float32)
         outcome[:n_subjects] = problem.is_case
@@ -51,9 +52,7 @@ class Tuning(NamedTuple):
     centre: np.ndarray  # (column,) mean among the subjects who inform the fit; 0 for the intercept
     active_above: np.ndarray  # (1,) lambda squared at which half the markers join a trajectory
     pool: np.ndarray  # columns that are swapped, and swept more often than the rest
-    tickets: (
-        np.ndarray
-    )  # a lottery for swap partners, holding each member of the pool at least once
+    tickets: np.ndarray  # a lottery for swap partners, with every member of the pool in it
     tickets_held: np.ndarray  # (column,)
     mix: np.ndarray  # indexed by the constants below
 
@@ -89,7 +88,7 @@ class Scratch(NamedTuple):
         n_columns, n_padded = data.columns.shape
         n_coordinates = 2 * n_columns + 2
         n_slots = n_columns + 3  # columns are read four at a time
-        return cls(
+        arrays = (
             np.arange(n_columns),
             np.zeros(n_slots, np.int64),
             np.zeros(n_coordinates, np.int64),
@@ -97,15 +96,26 @@ class Scratch(NamedTuple):
             *(np.zeros(n_slots) for _ in range(6)),
             np.zeros(n_columns),
             np.zeros(n_padded),
-            aligned_zeros(n_padded, np.float32),
+            np.zeros(n_padded, np.float32),
             np.zeros(n_padded),
             np.zeros(n_padded),
             np.zeros(4, np.int64),
         )
+        return cls._make(map(isolated, arrays))
 
 
-def aligned_zeros(size: int, dtype: type) -> np.ndarray:
-    """Zeros that start on a cache line, so that no vector load straddles two."""
-    spare = np.zeros(size + VECTOR, dtype)
-    start = -spare.ctypes.data % (4 * VECTOR) // spare.itemsize
+def isolated_zeros(size: int, dtype: type = float) -> np.ndarray:
+    """Zeros that start on a cache line, well clear of any other array.
+
+    Compiled loops fall back to scalar code, which rounds differently, when two arrays lie within
+    a few vectors of each other. The draws for a seed would then depend on the allocator.
+    """
+    spare: np.ndarray = np.zeros(size + 2 * _CLEARANCE + VECTOR, dtype)
+    start = _CLEARANCE + -spare.ctypes.data % (4 * VECTOR) // spare.itemsize
     return spare[start : start + size]
+
+
+def isolated(values: np.ndarray) -> np.ndarray:
+    copy = isolated_zeros(values.size, values.dtype.type)
+    copy[:] = values
+    return copy

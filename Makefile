@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint benchmark
+
+demo: .venv/installed
+	$(BIN)/bayespanel demo --overwrite
+
+# Without CmdStan its tests skip, or fail under CI=true, so a failed install need not stop here.
+test: lint
+	-$(BIN)/bayespanel install-stan
+	$(BIN)/pytest --numprocesses=auto --dist=worksteal
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: .venv/installed-benchmarks
+	$(BIN)/bayespanel install-stan
+	$(BIN)/python benchmarks/run.py $(DATA)
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/installed-%: .venv/installed
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	touch $@
