@@ -17,6 +17,7 @@ from timing import cpu_seconds, show
 
 import bayespanel as bp
 
+REPEATED_BELOW_SECONDS = 60
 SMALL = ("wisconsin", "simulated_789x24", "alzheimer_csf")
 # Each peer runs where it can finish in minutes.
 PEERS = {
@@ -69,14 +70,16 @@ def compare_samplers(folder: Path, tables: list[str], peers: list[str], seeds: i
         rates = {}
         for sampler, prepare in samplers.items():
             sample = prepare(X, y)
-            runs = [measure(sample(seed), X, y) for seed in range(seeds)]
+            runs = [measure(sample(0), X, y)]
+            if runs[0][2] < REPEATED_BELOW_SECONDS:
+                runs += [measure(sample(seed), X, y) for seed in range(1, seeds)]
             rates[sampler], r_hat, seconds = np.median(runs, axis=0)
             rows.append({"table": name, "sampler": sampler, "ess_per_second": rates[sampler]})
-            rows[-1] |= {"r_hat": r_hat, "cpu_seconds": seconds}
+            rows[-1] |= {"r_hat": r_hat, "cpu_seconds": seconds, "seeds": len(runs)}
             print(*rows[-1].values(), flush=True)
         if fastest := max((rates[peer] for peer in peers if peer in rates), default=None):
             ratios[name] = rates["embedded"] / fastest
-    show(f"Medians of {seeds} seeds", rows)
+    show("Medians over seeds", rows)
     show(
         "Embedded engine over the fastest peer",
         [{"table": n, "ratio": r} for n, r in ratios.items()],
