@@ -1,6 +1,8 @@
 """Simulated subjects, and access to the public data that some tests compare against."""
 
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +10,8 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
+
+import bayespanel as bp
 
 ROOT = Path(__file__).parents[1]
 PUBLIC = Path(os.environ.get("BAYESPANEL_TEST_DATA", ROOT.parent / "shared"))
@@ -56,3 +60,36 @@ class FirstColumn(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X):
         return np.asarray(X)[:, 0]
+
+
+# Few folds and splits, so that a whole study takes seconds.
+QUICK = {"cv": 3, "inner_cv": 2, "npc_splits": 2, "outer_splits": 2, "max_size": 3}
+
+
+def study_table(n=240, p=6, seed=0):
+    """A lab's table: an ID, a category, one skewed marker with a gap, and text labels."""
+    X, y = simulate(n, p, (2.0, -1.5), seed)
+    X["m0"] = 100 * np.exp(X["m0"])
+    X.loc[5, "m1"] = np.nan
+    ids, sex = [f"S{number:03}" for number in range(n)], np.resize(["F", "M", "M"], n)
+    return X.assign(id=ids, sex=sex, group=named(y))
+
+
+def quick_study(table, **options):
+    defaults = {"outcome": "group", "case": "case", "n_jobs": 1, "progress": False}
+    return bp.run_study(table, **defaults | QUICK | options)
+
+
+def command(*arguments, status=0, **options):
+    """Run the command line as a user would, and return all that it printed."""
+    words = [sys.executable, "-m", "bayespanel", *map(str, arguments)]
+    done = subprocess.run(words, capture_output=True, text=True, **options)
+    assert done.returncode == status, done.stderr
+    assert "Traceback" not in done.stderr
+    return done.stdout + done.stderr
+
+
+def stored_numbers(folder):
+    """What must be equal between two runs of one study."""
+    paths = [folder / "panel.json", *folder.glob("tables/*.csv")]
+    return {path.name: path.read_text(encoding="utf-8") for path in paths}

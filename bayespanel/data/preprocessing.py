@@ -14,6 +14,7 @@ from .labels import label_key, label_keys
 from .messages import listed
 
 TRANSFORMS = ("auto", "log", "none")
+_LARGEST_LOGARITHM = 35  # above any assay's log2 intensity
 _CELLS = 2**20  # described at a time, so that memory does not grow with the table
 
 
@@ -73,8 +74,8 @@ def _to_log(described: pd.DataFrame, transforms: pd.Series) -> pd.Series:
     """Which columns to log.
 
     "auto" logs a column with no negative value if its skewness is above 1 and logs reduce it.
-    It logs nothing in a table that is on a log scale already, as Olink's NPX is: there some
-    markers go negative and the typical marker is not skewed.
+    It spares a table that is on a log scale already, as Olink's NPX is: there some markers go
+    negative and the typical marker is not skewed. Values too large to be logarithms are not spared.
     """
     negative, skewness, auto = described["low"] < 0, described["skewness"], transforms == "auto"
     if (impossible := negative & (transforms == "log")).any():
@@ -82,11 +83,10 @@ def _to_log(described: pd.DataFrame, transforms: pd.Series) -> pd.Series:
             f"{listed(transforms.index[impossible])} cannot be logged: some values are negative."
             ' Use marker_transform="auto", or "none" for those markers.'
         )
-    logged_already = negative[auto].any() and skewness[auto].median() < 0.5
+    on_log_scale = negative[auto].any() and skewness[auto].median() < 0.5
+    spared = on_log_scale & (described["high"] <= _LARGEST_LOGARITHM)
     helped = (skewness > 1) & (described["log_skewness"].abs() < 0.99 * skewness)
-    return ((transforms == "log") | (auto & helped & (not logged_already))) & described[
-        "log_floor"
-    ].notna()
+    return ((transforms == "log") | (auto & helped & ~spared)) & described["log_floor"].notna()
 
 
 def _numeric_terms(frame: pd.DataFrame, transforms: pd.Series) -> pd.DataFrame:

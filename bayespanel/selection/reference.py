@@ -77,10 +77,13 @@ class Reference:
         require_columns(markers, self.columns, role)
         return markers
 
+    @cached_property
+    def _covariates(self) -> np.ndarray:
+        return np.arange(self.model.preprocessor_.n_covariates)
+
     def positions(self, markers: list[str]) -> np.ndarray:
         """Where the covariates and these markers are in the design."""
-        covariates = np.arange(self.model.preprocessor_.n_covariates)
-        return np.concatenate([covariates, *(self.columns[name] for name in markers)])
+        return np.concatenate([self._covariates, *(self.columns[name] for name in markers)])
 
     def submodel(self, markers: list[str], design: np.ndarray | None = None) -> np.ndarray:
         """The intercept, the covariates and these markers, from `design` or the reference's own."""

@@ -128,8 +128,8 @@ def _find_leaks(found: Findings, facts: pd.DataFrame, is_case: np.ndarray) -> No
     used = facts.loc[found.having("covariate") + found.having("marker")]
     if names := used.index[used["separates"] | used["gaps_tell_outcome"]].tolist():
         found.problems.append(
-            f"{listed(names)} separates cases from controls perfectly. Check that it is not a "
-            "leak of the outcome."
+            f"Cases and controls are separated perfectly by {listed(names)}. Check that this is "
+            "not a leak of the outcome."
         )
     if names := used.index[
         _differs_by_class(used["gaps_in_cases"], used["gaps_in_controls"], is_case)
@@ -144,10 +144,15 @@ def _find_leaks(found: Findings, facts: pd.DataFrame, is_case: np.ndarray) -> No
         unused["p_value"] < FALSE_ALARM / max(unused["p_value"].count(), 1)
     ].tolist():
         found.problems.append(
-            f"{listed(names)} is related to the outcome and is not in the model. If it is a "
-            "batch, a site or a confounder, the markers may be telling it apart rather than the "
-            "disease."
+            f"The outcome is related to {listed(names)}, which the model leaves out. The markers "
+            "may be telling apart a batch, a site or a confounder rather than the disease."
         )
+
+
+def _placeholders(ids: pd.Series) -> pd.Index:
+    """Entries such as "unknown", which stand in an ID column for many different subjects."""
+    counts = ids.value_counts()
+    return counts.index[counts > max(len(ids) / 10, 20 * counts.median())]
 
 
 def _find_subjects(found: Findings, table: pd.DataFrame, facts: pd.DataFrame) -> None:
@@ -161,13 +166,19 @@ def _find_subjects(found: Findings, table: pd.DataFrame, facts: pd.DataFrame) ->
                 f"{name!r} is empty in {counted(ids.isna().sum(), 'row')}. Name every row's "
                 "subject."
             )
-        if ids.dropna().duplicated().any() and (
-            stated or name not in likely or ids.nunique() >= 10
-        ):
+        if name in likely and ids.nunique() < 10:
+            continue
+        if not stated and len(fillers := _placeholders(ids)):
+            ids = ids.mask(ids.isin(fillers))
+            found.notes.append(
+                f"In {name!r}, {listed(fillers)} fills too many rows to be one subject, so those "
+                "rows count as separate subjects. If it is one, name the column as groups."
+            )
+        if ids.dropna().duplicated().any():
             links.append(pd.factorize(ids)[0])
             found.notes.append(
-                f"{name!r} shows {ids.nunique()} subjects in {len(ids)} rows. Each subject's rows "
-                "stay together."
+                f"{name!r} shows {ids.nunique()} subjects in {ids.count()} rows. Each subject's "
+                "rows stay together."
             )
     used = facts.loc[found.having("covariate") + found.having("marker")]
     # Rows can be equal by chance unless the columns allow far more patterns than there are pairs.

@@ -4,6 +4,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -13,12 +14,13 @@ import pandas as pd
 from joblib import effective_n_jobs
 
 from ..data.formula import UnseenLevelWarning
-from ..data.messages import counted
+from ..data.messages import counted, listed
 from ..data.reading.table import TableSource, read_source
 from ..data.splits import make_folds
 from ..decision.criterion import npc
-from ..evidence.comparison import Comparison, compare
+from ..evidence.comparison import Comparison, compare, paired_difference
 from ..evidence.cross_validation import gather, run_folds
+from ..evidence.evaluation import Evaluation
 from ..model.classifier import PanelClassifier
 from ..model.diagnostics import ConvergenceWarning
 from ..parallel import progress_bars, remembering, spawn_seeds
@@ -108,6 +110,20 @@ def _withheld(plan: Plan, locked: Locked | None, informative: bool) -> str:
     return ""
 
 
+def _ranks_better(full: Evaluation, baseline: Evaluation) -> bool:
+    """A second look, so it is strict. Unlike log-likelihood, C is not undone by one outlier."""
+    return paired_difference(replace(full, confidence=0.999), baseline, "c_statistic").lower > 0
+
+
+def _overconfidence(full: Evaluation) -> str:
+    rows = full.predictions
+    worst = rows["log_odds"].where(rows["is_case"], -rows["log_odds"]).nsmallest(3).index
+    return (
+        "The markers clearly raise C, but confidently wrong predictions leave the gain in "
+        f"log-likelihood in doubt. Check the values and labels of rows {listed(worst)}."
+    )
+
+
 def _record(
     plan: Plan, path: SelectionPath, evidence: Comparison, locked: Locked | None, fits: pd.DataFrame
 ) -> tuple[Record, LockedPanel | None]:
@@ -117,8 +133,11 @@ def _record(
         plan.cohort.outcome.is_case,
     )
     gain = evidence.difference("full")
-    informative = gain.lower > 0 and gain.value > NEGLIGIBLE_BITS
-    why_no_test, panel, problems = _withheld(plan, locked, informative), None, list(plan.problems)
+    informative, problems = gain.lower > 0 and gain.value > NEGLIGIBLE_BITS, list(plan.problems)
+    if not informative and _ranks_better(full, baseline):
+        informative = True
+        problems.append(_overconfidence(full))
+    why_no_test, panel = _withheld(plan, locked, informative), None
     if locked is not None and locked.final.panel is not None and not why_no_test:
         by_side = plan.sides.counts.groupby("side").groups
         panel = locked.final.panel.sealed(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -142,20 +142,12 @@ def _layout(table: pd.DataFrame) -> TableLayout:
 
 
 def _read_table(path: Path, layout: TableLayout) -> pd.DataFrame:
-    numbers = {name: [""] for name, kind in layout.types.items() if kind == "float64"}
-    table = pd.read_csv(
-        path,
-        header=0,
-        names=list(layout.types),
-        dtype=layout.types,
-        keep_default_na=False,
-        na_values=numbers,
-        float_precision="round_trip",
-    )
-    text = {
-        name: table[name].map(as_written) for name, kind in layout.types.items() if kind == "str"
-    }
-    return table.assign(**text).set_index(layout.index)
+    text = pd.read_csv(path, header=0, names=list(layout.types), dtype=object, na_filter=False)
+    # Python's own float is used because it gives back every digit that was written.
+    readers: dict[str, Any] = {"bool": "True".__eq__, "int64": int, "str": as_written}
+    readers["float64"] = lambda cell: float(cell or "nan")
+    columns = {name: text[name].map(readers[kind]) for name, kind in layout.types.items()}
+    return pd.DataFrame(columns).astype(layout.types).set_index(layout.index)
 
 
 def load_study(folder: str | Path) -> StudyResult:

@@ -18,13 +18,14 @@ from bayespanel.model.engines.problem import Problem, Shrinkage
 
 SUBJECTS, MARKERS = 20, 6
 PRIOR = Shrinkage(0.4, 2.0, True, 1.5, True, 1.2, 5.0)
-# rounds, trajectories, sweep every, swaps, tau steps; and the threshold for joining a trajectory
+# rounds, trajectories, sweep every, swaps, tau steps, rescalings; and the threshold for resting
 MOVES = {
-    "hamiltonian": ([1, 4, 0, 0, 0], 0.0),
-    "partial_hamiltonian": ([1, 4, 0, 0, 0], 1.5),
-    "sweep": ([3, 0, 1, 0, 0], 0.0),
-    "swap": ([1, 0, 0, 12, 0], 0.0),
-    "tau": ([1, 0, 0, 0, 4], 0.0),
+    "hamiltonian": ([1, 4, 0, 0, 0, 0], 0.0),
+    "partial_hamiltonian": ([1, 4, 0, 0, 0, 0], 1.5),
+    "sweep": ([3, 0, 1, 0, 0, 0], 0.0),
+    "swap": ([1, 0, 0, 12, 0, 0], 0.0),
+    "tau": ([1, 0, 0, 0, 4, 0], 0.0),
+    "rescaling": ([1, 0, 0, 0, 0, 24], 1.5),
 }
 
 
@@ -44,12 +45,13 @@ def changes(move, replicates):
     design = rng.standard_normal((SUBJECTS, 1 + MARKERS)) + rng.standard_normal((SUBJECTS, 1))
     problem = Problem(design, np.arange(SUBJECTS) < 9, 1, 1.0, 0.8, PRIOR)
     chain = Chain(Data.for_problem(problem), PRIOR, seed=1)
-    data, state, tuning = chain.data, chain.state, chain.tuning
+    data, tuning = chain.data, chain.tuning
     tuning.mix[:], tuning.active_above[0] = MOVES[move]
     tuning.step_size[0], tuning.centre[1:] = 0.35, 0.3
     set_pool(tuning, data, np.abs(data.association))
     differences = []
     for _ in range(replicates):
+        state = chain.state
         state.global_variance[0] = (PRIOR.global_scale * rng.standard_t(PRIOR.global_df)) ** 2
         state.slab_precision[0] = rng.chisquare(PRIOR.slab_df) / PRIOR.slab_df / PRIOR.slab_scale**2
         state.local_variance[2:] = rng.standard_t(PRIOR.local_df, MARKERS) ** 2

@@ -17,7 +17,7 @@ from support import ROOT, assert_within_errors
 from bayespanel.model.engines.embedded.arithmetic import bounded_exp
 from bayespanel.model.engines.embedded.sweep import polya_gamma
 
-MOVES = ["hamiltonian", "partial_hamiltonian", "sweep", "swap", "tau"]
+MOVES = ["hamiltonian", "partial_hamiltonian", "sweep", "swap", "tau", "rescaling"]
 # Each is a slip that leaves the sampler running and looking healthy.
 FAULTS = [
     (
@@ -29,6 +29,7 @@ FAULTS = [
     ("sweep.py", "ratio *= (1.0 + proposed) / (1.0 + local)", "pass"),
     ("swap.py", "< lottery_odds * math.exp", "< math.exp"),
     ("global_scale.py", "0.5 * local.size * math", "0.5 * (local.size - 1) * math"),
+    ("global_scale.py", "growth * (1.0 + held_in) / (1.0 + growth * held_in)", "growth"),
 ]
 
 

@@ -24,6 +24,7 @@ from .arithmetic import (
     sum_log1p,
 )
 from .compiler import inlined, kernel
+from .global_scale import depth_in_tail
 from .state import Data, Scratch, State, Tuning
 
 
@@ -205,6 +206,11 @@ def _unpack(prior: Shrinkage, state: State, work: Scratch, count: int) -> None:
         state.eta[i] = work.eta[i]
 
 
+@inlined
+def _chance_of_caution(global_variance: float, threshold: float) -> float:
+    return 0.05 + 0.85 * depth_in_tail(global_variance, threshold) ** 2
+
+
 @kernel
 def hamiltonian_move(
     rng: np.random.Generator,
@@ -226,7 +232,9 @@ def hamiltonian_move(
 
     n_steps = 1 + int(tuning.steps[0] * (0.5 + rng.random()))
     step_size = tuning.step_size[0] * (0.75 + 0.5 * rng.random())
-    if rng.random() < 0.05:
+    chance = _chance_of_caution(state.global_variance[0], threshold)
+    cautious = rng.random() < chance
+    if cautious:
         step_size *= 0.25  # the way out of a corner too stiff for the usual step
 
     _set_force(data, prior, threshold, work, count)
@@ -259,6 +267,8 @@ def hamiltonian_move(
         work.eta[i] = tau * work.resting_eta[i]
     add_columns(work.eta, data.columns, work.active[: (count + 3) & ~3], work.coef)
     log_ratio += log_likelihood(data, work.eta)
+    reverse = _chance_of_caution(tau * tau, threshold)
+    log_ratio += math.log(reverse / chance if cautious else (1.0 - reverse) / (1.0 - chance))
 
     acceptance = math.exp(min(log_ratio, 0.0)) if log_ratio < math.inf else 0.0  # NaN too
     if rng.random() < acceptance:

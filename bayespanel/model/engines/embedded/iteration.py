@@ -7,9 +7,20 @@ import numpy as np
 from ..problem import Shrinkage
 from .arithmetic import add_column, log_likelihood
 from .compiler import entry_point, inlined
-from .global_scale import global_scale_moves
+from .global_scale import global_scale_moves, rescaling_moves
 from .hamiltonian import hamiltonian_move
-from .state import ROUNDS, SWAPS, SWEEP_EVERY, TAU_STEPS, TRAJECTORIES, Data, Scratch, State, Tuning
+from .state import (
+    RESCALINGS,
+    ROUNDS,
+    SWAPS,
+    SWEEP_EVERY,
+    TAU_STEPS,
+    TRAJECTORIES,
+    Data,
+    Scratch,
+    State,
+    Tuning,
+)
 from .swap import swap_moves
 from .sweep import gibbs_sweep
 
@@ -73,6 +84,9 @@ def advance(
                 handovers += swap_moves(rng, data, state, tuning, work, mix[SWAPS])
             if mix[TAU_STEPS] > 0:
                 global_scale_moves(rng, data, prior, state, mix[TAU_STEPS])
+
+        if mix[RESCALINGS] > 0:
+            rescaling_moves(rng, data, prior, state, tuning, work)
 
         row = iteration // thin
         coef, prior_sd, record = coefs[row], prior_sds[row], records[row]

@@ -57,7 +57,7 @@ class Tuning(NamedTuple):
     mix: np.ndarray  # indexed by the constants below
 
 
-ROUNDS, TRAJECTORIES, SWEEP_EVERY, SWAPS, TAU_STEPS = range(5)
+ROUNDS, TRAJECTORIES, SWEEP_EVERY, SWAPS, TAU_STEPS, RESCALINGS = range(6)
 
 
 class Scratch(NamedTuple):

@@ -10,7 +10,17 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from ..problem import Shrinkage
-from .state import ROUNDS, SWAPS, SWEEP_EVERY, TAU_STEPS, TRAJECTORIES, Data, State, Tuning
+from .state import (
+    RESCALINGS,
+    ROUNDS,
+    SWAPS,
+    SWEEP_EVERY,
+    TAU_STEPS,
+    TRAJECTORIES,
+    Data,
+    State,
+    Tuning,
+)
 
 POOL_SIZE = 200
 TICKETS_BY_RANK = np.maximum(POOL_SIZE // (np.arange(POOL_SIZE) + 4), 1)
@@ -41,7 +51,7 @@ def initial_tuning(data: Data, prior: Shrinkage) -> Tuning:
         pool=np.zeros(pool_size, np.int64),
         tickets=np.zeros(TICKETS_BY_RANK[:pool_size].sum(), np.int64),
         tickets_held=np.zeros(n_columns),
-        mix=np.array([1, 1, 1, 0, 0]),
+        mix=np.array([1, 1, 1, 0, 0, 0]),
     )
     set_pool(tuning, data, np.abs(data.association))
     return tuning
@@ -150,3 +160,4 @@ def set_mix(
         share = np.clip(min(n_markers / data.n_subjects / 4, enough / affordable), 0.05, 1)
         mix[SWAPS] = max(round(share * affordable), 1)
     mix[TAU_STEPS] = 0 if not (prior.has_local and n_markers) else 3 if n_markers < 500 else 1
+    mix[RESCALINGS] = 8 * (n_markers > 5 * data.n_subjects)

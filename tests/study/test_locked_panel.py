@@ -1,0 +1,108 @@
+import json
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from support import command, public_file, quick_study, study_table
+
+import bayespanel as bp
+
+
+@pytest.mark.parametrize("target", [bp.Sensitivity(0.9), bp.Specificity(0.9)])
+@pytest.mark.parametrize("tied", [False, True])
+def test_gives_the_calls_of_the_fitted_estimator(tmp_path, target, tied):
+    table = study_table().drop(columns="id")
+    y = table.pop("group")
+    X = table.round({"m0": -2, "m1": 0}) if tied else table
+    panel = bp.ProjectedClassifier(bp.PanelClassifier(case="case", covariates=["sex"]), 2)
+    test = bp.NeymanPearsonClassifier(panel, target, complete_only=True).fit(X, y)
+    bp.LockedPanel.from_estimator(test, X, y).save(tmp_path / "panel.json")
+    calls = bp.LockedPanel.load(tmp_path / "panel.json").predict(X[["m1", "sex", "m0"]])
+    answered = calls["call"] != "no result"
+    assert calls.index[~answered].tolist() == [5]
+    assert calls["call"][answered].tolist() == test.predict(X)[answered].tolist()
+    assert ((calls["score"] == test.threshold_).sum() > 1) == tied
+
+
+def test_can_be_worked_by_hand_from_the_file(study):
+    result, folder, table = study
+    stored, subject = json.loads((folder / "panel.json").read_text("utf-8")), table.iloc[0]
+    score = stored["formula"]["intercept"]
+    for term in stored["formula"]["terms"]:
+        value = subject[term["column"]]
+        if term["kind"] == "category":
+            score += term["levels"][value]
+        else:
+            floor = term["log_floor"]
+            score += term["coefficient"] * (value if floor is None else math.log(max(value, floor)))
+    odds = [stored[name] / (1 - stored[name]) for name in ("prevalence", "training_prevalence")]
+    row = result.panel.predict(table).iloc[0]
+    assert row["score"] == pytest.approx(score, abs=1e-8)
+    assert row["risk"] == pytest.approx(1 / (1 + math.exp(-score) * odds[1] / odds[0]))
+    assert stored["prevalence"] == (table["group"] == "case").mean() > stored["training_prevalence"]
+
+
+def test_flags_what_it_was_not_built_for(study):
+    rows = {"m0": [90, 1e6, "<LOD", None, 90], "m1": 0, "sex": [" f", "F", "F", "F", "X"]}
+    calls = study[0].panel.predict(pd.DataFrame(rows))
+    assert calls["flags"].tolist() == [
+        "",
+        "m0 is above the training range",
+        "m0 is beyond a detection limit",
+        "m0 is missing",
+        "sex has an unknown level",
+    ]
+    assert calls["call"].tolist()[1:] == ["case", "control", "no result", "no result"]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [({"prevalence": 0.3}, "changed since it was locked"), ({"format_version": 2}, "newer")],
+)
+def test_an_edited_file_is_refused(study, tmp_path, change, message):
+    (tmp_path / "panel.json").write_text(json.dumps(json.loads(study[0].panel.to_json()) | change))
+    with pytest.raises(ValueError, match=f"panel.json.*{message}"):
+        bp.LockedPanel.load(tmp_path / "panel.json")
+
+
+def test_worked_examples_catch_a_different_arithmetic(study, monkeypatch):
+    monkeypatch.setattr(np, "log", np.log10)
+    with pytest.raises(ValueError, match="worked examples"):
+        bp.LockedPanel.load(study[1] / "panel.json")
+
+
+def test_validation_counts_and_intervals(study):
+    panel, new = study[0].panel, study_table(600, seed=2)
+    new.loc[:59, "m0"] = np.nan
+    result = panel.validate(new, "group", subgroups="sex")
+    calls = panel.predict(new)["call"][(new["group"] == "case") & new["m0"].notna()]
+    exact = stats.binomtest((calls == "case").sum(), len(calls))
+    assert result.rates["sensitivity"] == pytest.approx((exact.statistic, *exact.proportion_ci()))
+    assert result.rates["no_result"].value == 0.1
+    assert result.subgroups[["cases", "controls"]].to_numpy().sum() == 600
+    assert result.evaluation.kind == "external"
+    assert result.problems == []
+
+
+def test_validation_notices_other_units(study):
+    new = study_table(600, seed=2)
+    result = study[0].panel.validate(new.assign(m0=new["m0"] / 1000), "group")
+    assert "does not hold" in result.problems[0]
+    assert result.problems[1].startswith("m0 moved")
+    assert result.fit_p_value == 0.001
+
+
+def test_pancreatic_cohorts(tmp_path):
+    path, shared = public_file("data/pancreatic_urine.csv.gz"), ["--outcome", "outcome"]
+    table = bp.read_table(path, keep_rows={"patient_cohort": "Cohort1"})
+    roles = {"covariates": ["age", "sex"], "exclude": ["REG1A", "sample_origin"]}
+    quick_study(table, outcome="outcome", case=3, out=tmp_path / "locked", **roles)
+    later = ["--keep-rows", "patient_cohort=Cohort2", "--out", tmp_path / "new"]
+    printed = command("validate", tmp_path / "locked" / "panel.json", path, *shared, *later)
+    cohort = pd.read_csv(path).query("patient_cohort == 'Cohort2'")
+    needed = bp.LockedPanel.load(tmp_path / "locked" / "panel.json").columns
+    assert f"({cohort[needed].isna().any(axis=1).mean():.1%}) got no result" in printed
+    stored = json.loads((tmp_path / "new" / "validation.json").read_text("utf-8"))
+    assert stored["headline"]["c_statistic"]["lower"] > 0.5

@@ -1,0 +1,130 @@
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+from support import command, quick_study, simulate, stored_numbers, study_table
+
+import bayespanel as bp
+
+
+def test_finds_the_markers_that_matter(study):
+    result, folder, table = study
+    headline = result.record.headline
+    assert headline.markers_add_information
+    assert headline.converged
+    assert set(headline.ranking[:2]) == set(result.panel.markers) == {"m0", "m1"}
+    predictions = pd.read_csv(folder / "tables" / "predictions.csv")
+    assert predictions["id"].tolist() == table["id"].tolist()
+    evidence = predictions["full_log_odds"] - predictions["prior_log_odds"]
+    assert headline.c_statistic.value == pytest.approx(
+        roc_auc_score(predictions["is_case"], evidence)
+    )
+    assert result.tables["npc"].index.tolist() == ["baseline", "0", "1", "2", "3", "full"]
+    assert "sensitivity is at least 90%" in result.summary
+
+
+def test_agrees_with_the_separate_functions(study):
+    result, _, table = study
+    model = bp.PanelClassifier(case="case", covariates=["sex"])
+    alone = bp.cross_evaluate(model, table.drop(columns=["id", "group"]), table["group"], cv=3)
+    assert result.evidence.evaluations["full"].lambda_bits == pytest.approx(alone.lambda_bits)
+
+
+def test_pure_noise_finds_nothing():
+    X, y = simulate(100, 5000, (0.0,), seed=1)
+    result = quick_study(X.assign(group=y), case="1", cv=5, n_jobs=2)
+    assert result.summary.startswith("No marker is shown to add information")
+    assert result.panel is None
+    assert result.record.headline.suggested_size == 0
+    sizes = result.tables["selection"]
+    assert (sizes["c_statistic_lower"] < 0.5).all()
+    assert (sizes["log_likelihood_bits"] < sizes["log_likelihood_bits"][0] + 3).all()
+
+
+def test_one_wild_value_does_not_hide_the_markers():
+    table = study_table()
+    row = table.index[table["group"] == "case"][0]
+    table.loc[row, "m1"] = 500
+    result = quick_study(table, id="id")
+    assert result.record.headline.gain_over_baseline_bits.lower < 0
+    assert result.record.headline.markers_add_information
+    assert f"rows '{table['id'][row]}'" in result.record.problems[0]
+
+
+def test_too_few_cases_for_a_guarantee_still_gives_the_evidence(tmp_path):
+    result = quick_study(study_table(40), out=tmp_path)
+    assert result.panel is None
+    assert "There is no locked test: even 80% sensitivity" in result.summary
+    assert not (tmp_path / "panel.json").exists()
+    assert bp.load_study(tmp_path).summary == result.summary
+
+
+def test_two_targets_lock_a_three_way_test(tmp_path):
+    targets = bp.Sensitivity(0.9), bp.Specificity(0.9)
+    panel = quick_study(
+        study_table(400), target=targets, size=2, prevalence=0.02, out=tmp_path
+    ).panel
+    assert panel.confidence == 0.95
+    assert np.prod([1 - each.violation_bound for each in panel.guarantees]) >= 0.95
+    new = study_table(4000, seed=1)
+    calls = bp.LockedPanel.load(tmp_path / "panel.json").predict(new)
+    assert set(calls["call"]) == {"case", "control", "indeterminate", "no result"}
+    validation = panel.validate(new, "group")
+    assert validation.counts.loc["indeterminate"].sum() == (calls["call"] == "indeterminate").sum()
+    assert validation.rates["cases_missed"].value < 0.1
+    assert validation.rates["controls_called_cases"].value < 0.1
+    assert calls["risk"].median() < 0.05
+
+
+def test_runs_on_stan(stan):
+    result = quick_study(study_table(120, 3), engine=stan, size=2, chains=2, n_jobs=2)
+    assert set(result.panel.markers) == {"m0", "m1"}
+    assert "tree_depth" in result.model.posterior_.sample_stats
+
+
+def test_its_settings_repeat_it_on_any_number_of_cores(study, tmp_path):
+    _, folder, _ = study
+    command("run", folder / "study.toml", "--out", tmp_path, "--jobs", 4)
+    assert stored_numbers(tmp_path) == stored_numbers(folder)
+
+
+def test_reopens_whole(study):
+    result, folder, table = study
+    loaded = bp.load_study(folder)
+    assert (loaded.panel, loaded.record.headline) == (result.panel, result.record.headline)
+    assert loaded.tables.keys() == result.tables.keys()
+    for name, frame in result.tables.items():
+        assert loaded.tables[name].to_csv() == frame.to_csv(), name
+    np.testing.assert_array_equal(
+        loaded.model.predict_risk(table), result.model.predict_risk(table)
+    )
+
+
+def test_results_are_not_overwritten_unasked(study, tmp_path):
+    result, folder, table = study
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "tables" / "mine.csv").write_text("a")
+    for write in lambda: result.save(tmp_path), lambda: quick_study(table, out=tmp_path):
+        with pytest.raises(FileExistsError, match="already holds results"):
+            write()
+    quick_study(table.head(40), out=tmp_path, overwrite=True)
+    assert not (tmp_path / "panel.json").exists()
+    assert (tmp_path / "tables" / "mine.csv").read_text() == "a"
+
+
+@pytest.mark.parametrize("name", ["study.json", "panel.json", "posterior.nc", "tables/npc.csv"])
+def test_a_damaged_file_is_refused_by_name(study, tmp_path, name):
+    shutil.copytree(study[1], tmp_path, dirs_exist_ok=True)
+    (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:200])
+    with pytest.raises(ValueError, match=name):
+        bp.load_study(tmp_path)
+
+
+def test_a_newer_format_is_refused(study, tmp_path):
+    record = json.loads((study[1] / "study.json").read_text(encoding="utf-8"))
+    (tmp_path / "study.json").write_text(json.dumps(record | {"format_version": 99}))
+    with pytest.raises(ValueError, match=r"study\.json.*Upgrade bayespanel"):
+        bp.load_study(tmp_path)
