@@ -34,10 +34,13 @@ def _public(name: str, control: object, folder: Path, log: bool = False) -> Tabl
 def simulated(subjects: int, markers: int, effects: list[float], seed: int = 0) -> Table:
     """Markers correlated at 0.3 in blocks of ten; the first few blocks hold one effect each."""
     rng = np.random.default_rng(seed)
-    blocks = rng.standard_normal((subjects, markers // 10 + 1))[:, np.arange(markers) // 10]
-    values = 0.3**0.5 * blocks + 0.7**0.5 * rng.standard_normal((subjects, markers))
+    values = rng.standard_normal((subjects, markers // 10 + 1))[:, np.arange(markers) // 10]
+    values *= 0.3**0.5
+    values += rng.normal(0, 0.7**0.5, values.shape)
     risk = expit(values[:, 10 * np.arange(len(effects))] @ effects)
-    return _z_scored(pd.DataFrame(values)), (rng.random(subjects) < risk).astype(int)
+    values -= values.mean(axis=0)
+    values /= values.std(axis=0, ddof=1)
+    return values, (rng.random(subjects) < risk).astype(int)
 
 
 LOADERS: dict[str, Callable[[Path], Table]] = {

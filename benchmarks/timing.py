@@ -1,9 +1,14 @@
-"""Clocks, and the tables that the benchmarks print."""
+"""Clocks, peak memory, and the tables that the benchmarks print."""
 
+import multiprocessing
 import resource
+import subprocess
+import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 
 def cpu_seconds() -> float:
@@ -12,14 +17,32 @@ def cpu_seconds() -> float:
     return time.process_time() + children.ru_utime + children.ru_stime
 
 
-def best_of(repeats: int, function) -> float:
-    """The shortest wall time of a few calls, in seconds."""
+def best_of(repeats: int, function, clock=cpu_seconds) -> float:
+    """The shortest time of a few calls, in seconds."""
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = clock()
         function()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times)
+
+
+def command(*arguments) -> None:
+    words = [sys.executable, "-m", "bayespanel", *map(str, arguments)]
+    subprocess.run(words, check=True, stdout=subprocess.DEVNULL)
+
+
+def _with_peak(function, arguments: tuple):
+    with threadpool_limits(1):
+        result = function(*arguments)
+    peaks = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return result, round(max(usage.ru_maxrss for usage in peaks) / 1024)
+
+
+def in_new_process(function, *arguments):
+    """The function's result, and the peak resident MiB of a process that did nothing else."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_with_peak, function, arguments).result()
 
 
 def show(title: str, rows: list[dict]) -> None:

@@ -21,6 +21,7 @@ class Estimate(NamedTuple):
     def __format__(self, spec: str) -> str:
         if math.isnan(self.value):
             return "not defined"
+        spec = spec.replace(".", "z.")  # no "-0.00"
         return f"{self.value:{spec}} ({self.lower:{spec}} to {self.upper:{spec}})"
 
 

@@ -62,7 +62,7 @@ def np_roc_band(
     ax.plot(band["lower"], color=colour, linewidth=1.2)
     ax.set(xlim=(0, 0.5), ylim=(0, 1.02))
     if label is not None:
-        legend(ax)
+        legend(ax, 3)
     return ax
 
 

@@ -83,7 +83,7 @@ def decision_curve(benefit: pd.DataFrame, ax: Axes | None = None) -> Axes:
             ax.plot(values, color=next(colours), label=plain(name))
     top = max(benefit.max().max(), 1e-3)
     ax.set_ylim(-0.15 * top, 1.08 * top)
-    legend(ax, 4)
+    legend(ax, 3)
     return ax
 
 

@@ -277,6 +277,8 @@ def _made_up(term: NumericTerm | CategoryTerm, position: float) -> float | str:
     if isinstance(term, CategoryTerm):
         return sorted(term.levels, key=term.levels.__getitem__)[int(position * len(term.levels))]
     (low, high), position = term.training_range, position if term.coefficient > 0 else 1 - position
+    if (low, high) == (0, 1):  # most likely an indicator
+        return float(round(position))
     if term.log_floor is None:
         return float(f"{low + position * (high - low):.4g}")
     return float(f"{max(low, term.log_floor) ** (1 - position) * high**position:.4g}")

@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 def _interval(row: pd.Series, name: str, spec: str, prefix: str | None = None) -> str:
     """A table's cell `name` with its limits, which are called `prefix` + lower and upper."""
     prefix = f"{name}_" if prefix is None else prefix
-    return format(Estimate(row[name], row[f"{prefix}lower"], row[f"{prefix}upper"]), spec)
+    text = format(Estimate(row[name], row[f"{prefix}lower"], row[f"{prefix}upper"]), spec)
+    return text.replace(" to ", "\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}")
 
 
 def _write(template: str, figures: Callable, folder: Path, **values: Any) -> None:

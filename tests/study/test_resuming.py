@@ -37,7 +37,7 @@ def test_killed_at_three_stages(study, tmp_path):
         }
     assert kept
     with pytest.MonkeyPatch.context() as patch:
-        patch.delattr(bp.PanelClassifier, "fit")  # every fit has been done
+        patch.setattr(bp.PanelClassifier, "_sampler", None)  # every fit has been done
         bp.run_study(study[1] / "study.toml", out=tmp_path, progress=False)
     assert stored_numbers(tmp_path) == stored_numbers(study[1])
     assert not (tmp_path / ".unfinished").exists()

@@ -26,10 +26,11 @@ inlined: Any = numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
 
 
 def cache_folder() -> Path:
-    """Keyed on every kernel's source: numba alone would miss an edit to a callee's file."""
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    build = f"{__file__} {numba.__version__} {get_host_cpu_name()} {_config.BOUNDSCHECK}"
-    key = hashlib.sha256(sources + build.encode()).hexdigest()[:16]
+    """Keyed on every kernel's file: numba alone would miss an edit to a callee's."""
+    files = sorted(Path(__file__).parent.glob("*.py"))
+    sources = [(path, path.stat().st_mtime_ns, path.read_bytes()) for path in files]
+    build = sources, numba.__version__, get_host_cpu_name(), _config.BOUNDSCHECK
+    key = hashlib.sha256(repr(build).encode()).hexdigest()[:16]
     return user_cache_path("bayespanel") / f"kernels-{key}"
 
 

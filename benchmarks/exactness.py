@@ -1,0 +1,103 @@
+"""Whether the embedded engine samples the right posterior, and gets there from any seed."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+from scipy import stats
+from scipy.special import expit
+from tables import LOADERS, simulated
+from timing import cpu_seconds, show
+
+import bayespanel as bp
+
+REPLICATES = 1000
+RANKED_AMONG = 99
+INTERCEPT_SCALE = 2.0
+
+
+def _nearly_separated(X: np.ndarray, y: np.ndarray) -> bool:
+    errors = ((X[:, :, None] > X.T[None]) != y[:, None, None]).mean(axis=0)
+    return 0.2 < y.mean() < 0.8 and min(errors.min(), 1 - errors.max()) <= 0.05
+
+
+# Subjects, markers, tau's scale, and which tables are kept. Keeping a table for what it holds,
+# never for its parameters, leaves the ranks uniform.
+REGIMES = {
+    "p < n": (100, 10, 0.1, lambda X, y: True),
+    "p > n": (30, 160, 0.01, lambda X, y: True),
+    "rare outcome": (300, 5, 0.1, lambda X, y: y.mean() <= 0.03),
+    "near-separation": (40, 5, 1.0, _nearly_separated),
+}
+
+
+def _from_prior(X: np.ndarray, scale: float, rng: np.random.Generator) -> tuple[dict, np.ndarray]:
+    tau, slab = scale * abs(rng.standard_cauchy()), (8 / rng.gamma(2)) ** 0.5
+    spread = ((tau * rng.standard_cauchy(X.shape[1])) ** -2 + slab**-2) ** -0.5
+    intercept, coef = rng.normal(0, INTERCEPT_SCALE), rng.normal(0, spread)
+    y = rng.random(len(X)) < expit(intercept + X @ coef)
+    return {"intercept": np.array(intercept), "coef": coef, "tau": tau, "slab": slab}, y
+
+
+def _quantities(values: dict, X: np.ndarray, y: np.ndarray) -> dict[str, np.ndarray]:
+    eta = values["intercept"][..., None] + values["coef"] @ X.T
+    return {name: values[name] for name in ("intercept", "tau", "slab")} | {
+        "first coefficient": values["coef"][..., 0],
+        "most associated coefficient": values["coef"][..., np.abs((y - y.mean()) @ X).argmax()],
+        "log-likelihood": (y * eta - np.logaddexp(0, eta)).sum(axis=-1),
+    }
+
+
+def calibration(_: Path) -> None:
+    """Simulation-based calibration: a draw from the prior ranks uniformly in its posterior."""
+    rows = []
+    for regime, (subjects, markers, scale, is_kept) in REGIMES.items():
+        X, rng = simulated(subjects, markers, [0.0])[0], np.random.default_rng(0)
+        model = bp.PanelClassifier(
+            prior=bp.RegularizedHorseshoe(global_scale=scale),
+            intercept_scale=INTERCEPT_SCALE,
+            marker_transform="none",
+        )
+        ranks, converged = [], []
+        while len(ranks) < REPLICATES:
+            truth, y = _from_prior(X, scale, rng)
+            if not (0 < y.mean() < 1 and is_kept(X, y)):
+                continue
+            with warnings.catch_warnings(action="ignore", category=bp.ConvergenceWarning):
+                model.set_params(random_state=len(ranks)).fit(X, y)
+            chain, draw = np.divmod(np.arange(RANKED_AMONG) * 40, 1000)
+            drawn = {name: model.draws_.posterior[name][chain, draw] for name in truth}
+            true, sampled = _quantities(truth, X, y), _quantities(drawn, X, y)
+            ranks.append([(sampled[name] < true[name]).sum() for name in true])
+            converged.append(model.diagnostics_.converged)
+        counts = [np.bincount(column // 5, minlength=20) for column in np.transpose(ranks)]
+        p_values = stats.chisquare(counts, axis=1).pvalue
+        rows.append({"regime": regime, "converged": sum(converged)})
+        rows[-1] |= dict(zip(true, p_values, strict=True))
+        print(*rows[-1].values(), flush=True)
+    show(f"Chi-squared p-values for uniform ranks in 20 bins, {REPLICATES} replicates", rows)
+
+
+def convergence(folder: Path) -> None:
+    """Default fits: 20 seeds on tables of under 2,000 markers, and 3 on the others."""
+    rows = []
+    for name, load in LOADERS.items():
+        X, y = load(folder)
+        seeds, start, fits, acceptance = 20 if X.shape[1] < 2000 else 3, cpu_seconds(), [], []
+        for seed in range(seeds):
+            model = bp.PanelClassifier(random_state=seed).fit(X, y)
+            fits.append(model.diagnostics_)
+            acceptance += list(model.draws_.sample_stats["acceptance_rate"].mean(axis=1))
+        rows.append(
+            {
+                "table": name,
+                "seeds": seeds,
+                "converged": sum(fit.converged for fit in fits),
+                "highest_r_hat": max(fit.max_r_hat for fit in fits),
+                "longest_chain": max(fit.iterations for fit in fits),
+                "lowest_acceptance": min(acceptance),
+                "mean_cpu_seconds": (cpu_seconds() - start) / seeds,
+            }
+        )
+        print(*rows[-1].values(), flush=True)
+    show("Default fits", rows)

@@ -1,0 +1,43 @@
+"""Run the benchmarks and simulations of docs/benchmarks.md and docs/validation.md.
+
+With no section named, every timing is run. That takes about two hours.
+"""
+
+import argparse
+import os
+import platform
+from importlib import import_module
+from pathlib import Path
+
+TIMINGS = {
+    "samplers": "samplers.embedded",
+    "stan": "samplers.stan",
+    "features": "features.beside_baselines",
+    "projection": "workflows.projection",
+    "study": "workflows.study",
+    "scaling": "scaling.tenfold",
+    "large": "scaling.large",
+}
+SIMULATIONS = {
+    "calibration": "exactness.calibration",
+    "convergence": "exactness.convergence",
+    "intervals": "intervals.coverage",
+    "confidence-sets": "confidence_sets.coverage",
+    "guarantees": "guarantees.violations",
+    "held-out": "guarantees.held_out_numbers",
+    "rejection": "rejection.comparison",
+}
+
+if __name__ == "__main__":
+    sections = TIMINGS | SIMULATIONS
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="the public tables, as NAME.csv.gz")
+    parser.add_argument("sections", nargs="*", help=f"any of {', '.join(sections)}")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.sections) - set(sections):
+        parser.error(f"there is no section {', '.join(unknown)}")
+    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    for section in arguments.sections or TIMINGS:
+        module, function = sections[section].split(".")
+        getattr(import_module(module), function)(arguments.folder.resolve())

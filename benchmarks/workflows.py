@@ -1,0 +1,154 @@
+"""Fit and search beside the R and Python packages that do both; and the cost of a whole study."""
+
+import os
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from peers import nutpie_sampler
+from samplers import benchmark_model, compile_engine
+from tables import LOADERS, global_scale
+from timing import best_of, command, cpu_seconds, in_new_process, show
+
+import bayespanel as bp
+
+SIZE = 10
+STUDIES = {
+    "alzheimer_csf": {"case": "Impaired", "covariates": ["age", "male", "Genotype"]},
+    "cancerseek": {"control": "Normal"},
+    "leukemia": {},
+}
+
+
+def _frame(table: str, folder: Path) -> tuple[pd.DataFrame, np.ndarray]:
+    X, y = LOADERS[table](folder)
+    return pd.DataFrame(X).add_prefix("x"), y
+
+
+def _search(model: bp.PanelClassifier, X: pd.DataFrame) -> list[str]:
+    search = bp.MarkerSearch(model, max_size=SIZE).search(model, X)
+    search.projections(400)
+    return search.ranking_
+
+
+def _own(X: pd.DataFrame, y: np.ndarray, with_fit: bool) -> tuple[float, list[str]]:
+    model = benchmark_model(X).fit(X, y)
+    seconds = best_of(3, lambda: _search(model.fit(X, y) if with_fit else model, X))
+    return seconds, _search(model, X)
+
+
+def _projpred(X: pd.DataFrame, y: np.ndarray, with_fit: bool) -> tuple[float, list[str]]:
+    with tempfile.TemporaryDirectory() as scratch:
+        table, given = Path(scratch, "table.csv"), Path(scratch, "draws.csv")
+        X.assign(y=y).to_csv(table, index=False)
+        draws = benchmark_model(X).fit(X, y).draws_.posterior
+        flat = np.column_stack([draws["intercept"].ravel(), draws["coef"].reshape(-1, X.shape[1])])
+        pd.DataFrame(flat).to_csv(given, index=False)
+        script = Path(__file__).with_name("projpred.R")
+        words = ["Rscript", script, table, str(global_scale(*X.shape)) if with_fit else given]
+        seconds, *terms = subprocess.check_output(words, text=True).splitlines()[-1].split()
+    return float(seconds), terms
+
+
+def _kulprit(X: pd.DataFrame, y: np.ndarray) -> tuple[float, list[str]]:
+    """Bambi has no horseshoe over separate terms, so each gets its own half-Cauchy scale."""
+    import bambi
+    import kulprit
+
+    start, scale = cpu_seconds(), bambi.Prior("HalfCauchy", beta=global_scale(*X.shape))
+    prior = bambi.Prior("Normal", mu=0, sigma=scale)
+    model = bambi.Model(
+        f"y ~ {' + '.join(X)}", X.assign(y=y), family="bernoulli", priors={"common": prior}
+    )
+    fit = model.fit(chains=4, cores=1, inference_method="nutpie", progressbar=False, random_seed=0)
+    search = kulprit.ProjectionPredictive(model, fit)
+    search.project(early_stop=SIZE)
+    return cpu_seconds() - start, search[SIZE].term_names
+
+
+def projection(folder: Path) -> None:
+    contests = [
+        ("alzheimer_csf", "search, 1 cluster", (_own, False), {"projpred": (_projpred, False)}),
+        (
+            "wisconsin",
+            "fit and search",
+            (_own, True),
+            {"rstanarm, projpred": (_projpred, True), "Bambi, kulprit": (_kulprit,)},
+        ),
+        (
+            "alzheimer_csf",
+            "fit and search",
+            (_own, True),
+            {"rstanarm, projpred": (_projpred, True)},
+        ),
+    ]
+    rows = []
+    for table, job, own, peers in contests:
+        X, y = _frame(table, folder)
+        for tool, (function, *options) in ({"bayespanel": own} | peers).items():
+            (seconds, terms), peak = in_new_process(function, X, y, *options)
+            if tool == "bayespanel":
+                our_seconds, our_terms = seconds, terms
+            rows.append(
+                {"table": table, "job": job, "tool": tool, "cpu_seconds": seconds}
+                | {"ratio": seconds / our_seconds, "same_markers": len({*terms} & {*our_terms})}
+                | {"peak_mib": peak}
+            )
+            print(*rows[-1].values(), flush=True)
+    show(f"A search to {SIZE} markers, with 400 draws projected at each size", rows)
+
+
+def _command_line_study(folder: Path) -> float:
+    options = "--outcome outcome --case Impaired --covariate age --covariate male"
+    words = "run", folder / "alzheimer_csf.csv.gz", *options.split(), "--covariate", "Genotype"
+    with tempfile.TemporaryDirectory() as out:
+        return best_of(1, lambda: command(*words, "--out", out, "--quiet"))
+
+
+def _five_nutpie_fits(folder: Path) -> float:
+    sample = nutpie_sampler(*LOADERS["alzheimer_csf"](folder))
+    return sum(sample(seed).seconds for seed in range(5))
+
+
+def _wall_seconds(table: str, folder: Path, cores: int) -> float:
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
+    compile_engine()
+    options = {"outcome": "outcome", "n_jobs": cores, "progress": False} | STUDIES[table]
+    with tempfile.TemporaryDirectory() as out:
+        start = time.perf_counter()
+        bp.run_study(folder / f"{table}.csv.gz", out=out, **options)
+        return time.perf_counter() - start
+
+
+def study(folder: Path) -> None:
+    in_new_process(compile_engine)
+    jobs = {"bayespanel run": _command_line_study, "five nutpie fits": _five_nutpie_fits}
+    show(
+        "The default study of alzheimer_csf, report included",
+        [
+            dict(
+                zip(
+                    ("job", "cpu_seconds", "peak_mib"),
+                    (name, *in_new_process(job, folder)),
+                    strict=True,
+                )
+            )
+            for name, job in jobs.items()
+        ],
+    )
+    rows = []
+    for table in STUDIES:
+        (one, _), (two, peak) = (in_new_process(_wall_seconds, table, folder, n) for n in (1, 2))
+        rows.append(
+            {
+                "table": table,
+                "one_core": one,
+                "two_cores": two,
+                "ratio": one / two,
+                "peak_mib": peak,
+            }
+        )
+    show("Wall seconds of run_study, report included", rows)
