@@ -57,7 +57,7 @@ def _churn(folder: Path) -> list[dict]:
 
 def coverage(folder: Path) -> None:
     show(
-        f"Share of {SIMULATIONS} sets at level 0.95 that hold the true slope, 1, and a slope of 0.3",
+        f"Share of {SIMULATIONS} sets at level 0.95 that hold the true slope, 1, and 0.3",
         [
             {"subjects": subjects, "binary_marker": tied, "ranking": ranking}
             | _shares_held(subjects, tied, ranking)

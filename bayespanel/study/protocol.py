@@ -4,40 +4,32 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import numpy as np
 import pandas as pd
 from joblib import effective_n_jobs
 
 from ..data.formula import UnseenLevelWarning
-from ..data.messages import counted, listed
 from ..data.reading.table import TableSource, read_source
 from ..data.splits import make_folds
 from ..decision.criterion import npc
-from ..evidence.comparison import Comparison, compare, paired_difference
+from ..evidence.comparison import compare
 from ..evidence.cross_validation import gather, run_folds
-from ..evidence.evaluation import Evaluation
 from ..model.classifier import PanelClassifier
 from ..model.diagnostics import ConvergenceWarning
 from ..parallel import progress_bars, remembering, spawn_seeds
-from ..selection.path import NEGLIGIBLE_BITS, SelectionPath, validate_search
+from ..selection.path import validate_search
 from . import tables as tabulate
 from .checkpoints import Checkpoints
 from .folder import working_in
-from .locking import Locked, lock
-from .panel import LockedPanel
+from .locking import lock
 from .plan import Plan, make_plan
-from .record import Figure, Headline, Record
 from .result import StudyResult
 from .settings import Settings, from_toml
-from .wording import answer
+from .verdict import conclude, worth_locking
 
 Table: TypeAlias = pd.DataFrame | TableSource | str | Path | None
-_LIBRARIES = ("bayespanel", "numpy", "scipy", "pandas", "scikit-learn", "numba", "cmdstanpy")
 
 
 def _gather_inputs(
@@ -90,119 +82,6 @@ def _seconds_expected(plan: Plan, workers: int) -> float:
     ) / workers + 3
 
 
-def _withheld(plan: Plan, locked: Locked | None, informative: bool) -> str:
-    """Why there is no locked test, or "" if there is one."""
-    if locked is None:
-        return plan.target_note
-    panel = locked.final.panel
-    if panel is None:
-        return (
-            "There is no locked test, because gaps in the chosen markers left too few subjects: "
-            f"{locked.final.failure}"
-        )
-    if not panel.columns:
-        return (
-            "There is no locked test: among the subjects left for training, no marker was shown "
-            "to help."
-        )
-    if panel.markers and not informative and plan.settings.size in ("auto", "npc"):
-        return "There is no locked test, as any panel would rest on chance."
-    return ""
-
-
-def _ranks_better(full: Evaluation, baseline: Evaluation) -> bool:
-    """A second look, so it is strict. Unlike log-likelihood, C is not undone by one outlier."""
-    return paired_difference(replace(full, confidence=0.999), baseline, "c_statistic").lower > 0
-
-
-def _overconfidence(full: Evaluation) -> str:
-    rows = full.predictions
-    worst = rows["log_odds"].where(rows["is_case"], -rows["log_odds"]).nsmallest(3).index
-    return (
-        "The markers clearly raise C, but confidently wrong predictions leave the gain in "
-        f"log-likelihood in doubt. Check the values and labels of rows {listed(worst)}."
-    )
-
-
-def _record(
-    plan: Plan, path: SelectionPath, evidence: Comparison, locked: Locked | None, fits: pd.DataFrame
-) -> tuple[Record, LockedPanel | None]:
-    full, baseline, is_case = (
-        path.full,
-        evidence.evaluations["baseline"],
-        plan.cohort.outcome.is_case,
-    )
-    gain = evidence.difference("full")
-    informative, problems = gain.lower > 0 and gain.value > NEGLIGIBLE_BITS, list(plan.problems)
-    if not informative and _ranks_better(full, baseline):
-        informative = True
-        problems.append(_overconfidence(full))
-    why_no_test, panel = _withheld(plan, locked, informative), None
-    if locked is not None and locked.final.panel is not None and not why_no_test:
-        by_side = plan.sides.counts.groupby("side").groups
-        panel = locked.final.panel.sealed(
-            case_labels=list(by_side["case"]), control_labels=list(by_side["control"])
-        )
-        if failed := sum(attempt.panel is None for attempt in locked.outer):
-            problems.append(
-                f"{counted(failed, 'outer split')} had too few subjects to set a cut-off and "
-                "could not be counted."
-            )
-    if failed := int((~fits["converged"]).sum()):
-        first = fits[~fits["converged"]].iloc[0]
-        problems.insert(
-            0,
-            f"{failed} of {len(fits)} fits did not converge. In {first.name[0]}: "
-            f"{first['message']}",
-        )
-    effective = path.search.model_.summary().effective_markers
-    headline = Headline(
-        markers_add_information=informative,
-        gain_over_baseline_bits=Figure.of(gain),
-        **{
-            name: Figure.of(full.estimate(name))
-            for name in ("c_statistic", "lambda_bits", "calibration_slope")
-        },
-        **{
-            f"baseline_{name}": Figure.of(baseline.estimate(name))
-            for name in ("c_statistic", "lambda_bits")
-        },
-        effective_markers=effective and Figure.of(effective),
-        ranking=path.ranking,
-        suggested_size=path.suggested_size if informative else path.sizes[0],
-        locked_markers=panel.markers if panel else None,
-        locked_test={name: Figure.of(rate) for name, rate in locked.rates.items()}
-        if locked and panel
-        else {},
-        no_result_share=panel.predict(plan.cohort.X)["score"].isna().mean() if panel else None,
-        converged=bool(fits["converged"].all()),
-    )
-    levels = {target.name: target.level for target in plan.targets}
-    record = Record(
-        versions={name: version(name) for name in _LIBRARIES} | {"python": sys.version.split()[0]},
-        data_sha256=plan.data_sha256,
-        settings=plan.settings,
-        case=plan.sides.case_name,
-        control=plan.sides.control_name,
-        n_cases=int(is_case.sum()),
-        n_controls=int((~is_case).sum()),
-        n_subjects=len(is_case)
-        if plan.cohort.groups is None
-        else len(np.unique(plan.cohort.groups)),
-        n_markers=len(plan.findings.having("marker")),
-        n_folds=plan.n_folds,
-        covariates=plan.findings.having("covariate"),
-        sensitivity=levels.get("sensitivity"),
-        specificity=levels.get("specificity"),
-        target_note=plan.target_note,
-        why_no_test=why_no_test,
-        problems=problems,
-        notes=plan.notes,
-        headline=headline,
-    )
-    return record.model_copy(update={"summary": answer(record, panel)}), panel
-
-
 def _conduct(plan: Plan, checkpoints: Checkpoints | None, n_jobs: int | None) -> StudyResult:
     cohort, settings, baseline = plan.cohort, plan.settings, plan.model.baseline()
     npc_seed, lock_seed = spawn_seeds(settings.random_state, 2)
@@ -232,14 +111,15 @@ def _conduct(plan: Plan, checkpoints: Checkpoints | None, n_jobs: int | None) ->
             groups=cohort.groups,
             random_state=npc_seed,
         )
+        tables["npc"], fits["NPC"] = criterion.to_frame().rename(str), criterion.diagnostics
+    if worth_locking(plan, evidence):
         locked = lock(plan, lock_seed, n_jobs)
-        tables |= tabulate.of_decision(criterion, locked)
-        fits |= {"NPC": criterion.diagnostics, "locking": locked.final.diagnostics}
+        tables["outer_splits"], fits["locking"] = locked.splits, locked.final.diagnostics
         fits["the outer splits"] = tuple(
             fit for attempt in locked.outer for fit in attempt.diagnostics
         )
     tables["convergence"] = tabulate.of_diagnostics(fits)
-    record, panel = _record(plan, path, evidence, locked, tables["convergence"])
+    record, panel = conclude(plan, path, evidence, locked, tables["convergence"])
     return StudyResult(record, tables, model, panel, plan.record.source)
 
 

@@ -4,12 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from ..decision.criterion import NPCResult
 from ..evidence.comparison import Comparison
 from ..model.classifier import PanelClassifier
 from ..model.diagnostics import Diagnostics
 from ..selection.path import SelectionPath
-from .locking import Locked
 from .plan import Plan
 
 
@@ -41,10 +39,6 @@ def of_evidence(
         "stability": path.stability(),
         "stand_ins": path.stand_ins(),
     }
-
-
-def of_decision(criterion: NPCResult, locked: Locked) -> dict[str, pd.DataFrame]:
-    return {"npc": criterion.to_frame().rename(str), "outer_splits": locked.splits}
 
 
 def of_diagnostics(fits: Mapping[str, Sequence[Diagnostics]]) -> pd.DataFrame:
