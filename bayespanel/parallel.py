@@ -2,14 +2,18 @@
 
 import threading
 import uuid
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, Protocol, TypeVar, cast
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from joblib import Parallel, delayed, parallel_config
+from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 from tqdm.auto import tqdm
 
@@ -21,6 +25,34 @@ _BAR = "{desc}{bar:30} {n_fmt}/{total_fmt} [{elapsed}<{remaining}]"
 _show_progress = ContextVar("show_progress", default=False)
 _worker = threading.local()
 _abandoned_runs: set[uuid.UUID] = set()
+
+
+class Bulky:
+    """A task's argument that is sent to a Dask cluster once, and kept there while it lives."""
+
+
+@dataclass(frozen=True, eq=False)
+class Parcel(Bulky):
+    content: Any
+
+
+_on_cluster: WeakKeyDictionary[Bulky, Any] = WeakKeyDictionary()
+
+
+def _same(value: Bulky) -> Bulky:
+    return value
+
+
+def _for_sending(argument: Any) -> Any:
+    """A task's result stands in for it. Unlike scattered data, that outlives a lost worker."""
+    client = isinstance(argument, Bulky) and getattr(get_active_backend()[0], "client", None)
+    if not client:
+        return argument
+    if argument not in _on_cluster or _on_cluster[argument].client is not client:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            _on_cluster[argument] = client.submit(_same, argument)
+    return _on_cluster[argument]
 
 
 class Memory(Protocol):
@@ -119,10 +151,13 @@ def run_tasks(
     another backend. Tasks started by a task run in its thread: the cores are already taken.
     """
     memory, place = getattr(_worker, "place", (None, ())) if remember else (None, ())
-    keyed = [(function, task, memory, (*place, label, number)) for number, task in enumerate(tasks)]
+    keyed: list[tuple] = [
+        (function, task, memory, (*place, label, number)) for number, task in enumerate(tasks)
+    ]
     if _inside_task():
         return [_remembered(*task) for task in keyed]
     run = uuid.uuid4()
+    keyed = [(function, tuple(map(_for_sending, task)), *rest) for _, task, *rest in keyed]
     workers = Parallel(n_jobs=n_jobs, prefer="threads", return_as="generator", batch_size=1)
     try:
         with single_threaded_blas():

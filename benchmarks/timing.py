@@ -29,7 +29,7 @@ def best_of(repeats: int, function, clock=cpu_seconds) -> float:
 
 def command(*arguments) -> None:
     words = [sys.executable, "-m", "bayespanel", *map(str, arguments)]
-    subprocess.run(words, check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(words, check=True, capture_output=True)
 
 
 def _with_peak(function, arguments: tuple):

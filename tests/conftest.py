@@ -3,7 +3,7 @@ import os
 import matplotlib
 import pytest
 from hypothesis import settings
-from support import simulate
+from support import quick_study, simulate, study_table
 
 import bayespanel as bp
 from bayespanel.model.engines.cmdstan import find_cmdstan
@@ -41,6 +41,15 @@ def engine(request):
 def fitted():
     X, y = simulate()
     return bp.PanelClassifier().fit(X, y), X, y
+
+
+@pytest.fixture(scope="session")
+def study(tmp_path_factory):
+    """A finished study, its folder and its table. Tests that alter the folder copy it first."""
+    home, table = tmp_path_factory.mktemp("study"), study_table()
+    table.to_csv(home / "table.csv", index=False)
+    options = {"id": "id", "covariates": ["sex"], "target": bp.Sensitivity(0.9)}
+    return quick_study(home / "table.csv", out=home / "results", **options), home / "results", table
 
 
 @pytest.fixture(autouse=True)

@@ -15,6 +15,14 @@ import bayespanel as bp
 
 ROOT = Path(__file__).parents[1]
 PUBLIC = Path(os.environ.get("BAYESPANEL_TEST_DATA", ROOT.parent / "shared"))
+AWKWARD_NAMES = [
+    r"$\nosuch{$",
+    "<script>alert(0)</script>",
+    "TNF-α",
+    "Pulmonary_and_Activation_Regulated_Chemokine_PARC_isoform_2",
+    "_tau",
+    "PC(16:0/18:1)",
+]
 
 
 def public_file(name):
@@ -60,6 +68,26 @@ class FirstColumn(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X):
         return np.asarray(X)[:, 0]
+
+
+class Traveller:
+    """A table that counts how often it has arrived in this process."""
+
+    arrivals = 0
+
+    def __init__(self, values):
+        self.values, self.shape = values, values.shape
+
+    def __getitem__(self, rows):
+        return self.values[rows]
+
+    def __setstate__(self, state):
+        vars(self).update(state)
+        Traveller.arrivals += 1
+
+    @classmethod
+    def count(cls):
+        return cls.arrivals
 
 
 # Few folds and splits, so that a whole study takes seconds.

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 from scipy import stats
+from sklearn.base import clone
 
 from ..data.estimators import case_scores, diagnostics_of
 from ..data.frames import take_rows
@@ -125,7 +126,7 @@ def _as_mapping(candidates: Any) -> dict[Hashable, Any]:
         raise ValueError(
             "Give npc one path at a time. Calls with one random_state share their splits."
         )
-    return named
+    return {name: clone(estimator) for name, estimator in named.items()}
 
 
 def npc(

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import logit
+from sklearn.base import clone
 
 from ..data.estimators import case_log_odds, diagnostics_of, fit_on_rows, with_case
 from ..data.frames import as_rows, require_aligned, row_index, take_rows
@@ -13,13 +14,13 @@ from ..data.labels import Outcome, read_outcome, stated_case
 from ..data.messages import listed
 from ..data.result import tail_probabilities
 from ..data.splits import Fold, group_codes, make_folds
-from ..parallel import Seed, run_tasks, spawn_seeds
+from ..parallel import Bulky, Seed, run_tasks, spawn_seeds
 from .evaluation import Evaluation, evaluate
 from .predictions import Predictions, require_share
 
 
 @dataclass(frozen=True, eq=False)
-class Cohort:
+class Cohort(Bulky):
     """Subjects with known outcomes, checked once for all the fits that will use them."""
 
     X: Any
@@ -66,8 +67,9 @@ def run_folds(
     label: str,
     predict: Callable[..., FoldResult] = _predict_one,
 ) -> list[FoldResult]:
-    seeds = spawn_seeds(random_state, len(folds))
-    tasks = [(estimator, cohort, *pair, predict) for pair in zip(folds, seeds, strict=True)]
+    # A fitted estimator would carry its training table into every task.
+    unfitted, seeds = clone(estimator), spawn_seeds(random_state, len(folds))
+    tasks = [(unfitted, cohort, *pair, predict) for pair in zip(folds, seeds, strict=True)]
     return run_tasks(_run_fold, tasks, n_jobs=n_jobs, label=label)
 
 

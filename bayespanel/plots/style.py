@@ -25,7 +25,8 @@ def plain(text: object, width: int = 32) -> str:
     """A user's text, cut to fit, and safe from being read as a formula."""
     text = " ".join(str(text).split())
     text = text if len(text) <= width else f"{text[: width - 9]}…{text[-8:]}"
-    return text.replace("$", r"\$")
+    # A legend skips labels that start with an underscore.
+    return " " * text.startswith("_") + text.replace("$", r"\$")
 
 
 def axes(ax: Axes | None, x: str, y: str = "", *, percent: str = "", whole_x: bool = False) -> Axes:

@@ -32,6 +32,11 @@ def test_auto_logs_concentrations_and_leaves_npx():
     assert len(logged(public_table("cancerseek")[0].select_dtypes("number"))) > 35
 
 
+def test_a_concentration_among_log_scale_markers_is_still_logged():
+    z = pd.DataFrame(np.random.default_rng(0).standard_normal((300, 9))).add_prefix("npx")
+    assert logged(z.assign(npx0=np.exp(z["npx0"] / 2), crp=100 * np.exp(z["npx1"]))) == ["crp"]
+
+
 def test_limits_zeros_and_gaps_are_different_things():
     table = pd.DataFrame({"a": ["<LOD", "<3", "4", "12.3*", ">50", None, "2", "8", ">ULOQ"]})
     fitted = bp.Preprocessor(marker_transform="none").fit(table)

@@ -29,8 +29,7 @@ MOVES = {
 }
 
 
-def statistics(chain):
-    state, data = chain.state, chain.data
+def statistics(state, data):
     local, coef = np.log(state.local_variance[2:]), state.coef
     tau, slab = np.log(state.global_variance[0]), np.log(state.slab_precision[0])
     eta = coef @ data.columns
@@ -44,8 +43,9 @@ def changes(move, replicates):
     rng = np.random.default_rng(0)
     design = rng.standard_normal((SUBJECTS, 1 + MARKERS)) + rng.standard_normal((SUBJECTS, 1))
     problem = Problem(design, np.arange(SUBJECTS) < 9, 1, 1.0, 0.8, PRIOR)
-    chain = Chain(Data.for_problem(problem), PRIOR, seed=1)
-    data, tuning = chain.data, chain.tuning
+    data = Data.for_problem(problem)
+    chain = Chain(data, PRIOR, seed=1)
+    tuning = chain.tuning
     tuning.mix[:], tuning.active_above[0] = MOVES[move]
     tuning.step_size[0], tuning.centre[1:] = 0.35, 0.3
     set_pool(tuning, data, np.abs(data.association))
@@ -59,9 +59,9 @@ def changes(move, replicates):
         state.coef[:] = rng.normal(0, np.append(data.fixed_precision, precision) ** -0.5)
         state.eta[:] = state.coef @ data.columns
         data.outcome[:SUBJECTS] = rng.random(SUBJECTS) < expit(state.eta[:SUBJECTS])
-        before = statistics(chain)
-        chain.run(1)
-        differences.append(np.subtract(statistics(chain), before))
+        before = statistics(chain.state, data)
+        chain.run(data, 1)
+        differences.append(np.subtract(statistics(chain.state, data), before))
     differences = np.array(differences)
     varied = differences[:, differences.std(axis=0) > 1e-9]
     worst = np.abs(varied.mean(axis=0) / varied.std(axis=0)).max() * replicates**0.5

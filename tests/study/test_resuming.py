@@ -5,9 +5,10 @@ import subprocess
 import sys
 import time
 
+import joblib
 import pytest
 from distributed import Client, LocalCluster
-from support import command, stored_numbers
+from support import Traveller, command, simulate, stored_numbers
 
 import bayespanel as bp
 
@@ -52,13 +53,28 @@ def test_other_settings_do_not_reuse_finished_fits(study, tmp_path):
     assert stored_numbers(tmp_path) == stored_numbers(study[1])
 
 
-def test_dask_with_a_worker_killed_halfway(study, tmp_path):
+@pytest.fixture
+def client():
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
-        workers = client.run(os.getpid)
-        process = start(study, tmp_path, "--scheduler", cluster.scheduler_address)
-        wait_for(tmp_path, "*/Search*.json", process)
-        os.kill(next(iter(workers.values())), 9)
-        assert process.wait(300) == 0
-        assert any(client.run(lambda: "bayespanel.selection.search" in sys.modules).values())
+        yield client
+
+
+def test_dask_with_a_worker_killed_halfway(study, tmp_path, client):
+    workers = client.run(os.getpid)
+    process = start(study, tmp_path, "--scheduler", client.scheduler.address)
+    wait_for(tmp_path, "*/Search*.json", process)
+    holders = (held for key, held in client.who_has().items() if "same" in key and held)
+    os.kill(workers[next(holders)[0]], 9)  # one that holds the table
+    assert process.wait(300) == 0
+    assert any(client.run(lambda: "bayespanel.selection.search" in sys.modules).values())
     assert stored_numbers(tmp_path) == stored_numbers(study[1])
+
+
+def test_each_dask_worker_gets_the_table_once(client):
+    X, y = simulate()
+    table, model = Traveller(X.to_numpy()), bp.PanelClassifier()
+    with joblib.parallel_config(backend="dask"):
+        remote = bp.cross_evaluate(model, table, y, cv=12, n_jobs=-1)
+    assert max(client.run(Traveller.count).values()) == 1
+    assert remote.lambda_bits == bp.cross_evaluate(model, table, y, cv=12).lambda_bits

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...parallel import run_tasks, spawn_seeds, stop_if_abandoned
+from ...parallel import Parcel, run_tasks, spawn_seeds, stop_if_abandoned
 from .cmdstan import compiled, find_cmdstan
 from .problem import TOLERATED_DIVERGENCES, Draws, Problem
 
@@ -85,11 +85,12 @@ class _ChainRun(NamedTuple):
 
 
 def _run_chain(
-    source: str, data: dict[str, Any], keep: tuple[str, ...], arguments: dict[str, Any]
+    source: str, parcel: Parcel, keep: tuple[str, ...], arguments: dict[str, Any]
 ) -> _ChainRun:
     import cmdstanpy
 
     stop_if_abandoned()
+    data = parcel.content
     os.environ.setdefault("CMDSTAN", str(find_cmdstan()))
     cmdstanpy.utils.get_logger().setLevel("ERROR")
     model = cmdstanpy.CmdStanModel(exe_file=compiled(source))
@@ -136,10 +137,10 @@ class StanSampler:
     ) -> None:
         find_cmdstan()
         self.engine, self.seeds, self.n_jobs = engine, seeds, n_jobs
-        self.source, self.data = engine.source(problem), stan_data(problem)
-        if clashing := sorted(self.data.keys() & engine.data.keys()):
+        self.source, data = engine.source(problem), stan_data(problem)
+        if clashing := sorted(data.keys() & engine.data.keys()):
             raise ValueError(f"StanEngine's data may not set {clashing}: each fit supplies them.")
-        self.data |= engine.data
+        self.data = Parcel(data | dict(engine.data))
         self.keep = tuple(engine.keep) if problem.n_markers else ()
         self.resume: list[dict[str, Any]] = []
 

@@ -21,8 +21,10 @@ class Block(NamedTuple):
 
 
 class Chain:
+    """It does not hold the data, so that it is small enough to pass between processes."""
+
     def __init__(self, data: Data, prior: Shrinkage, seed: int) -> None:
-        self.data, self.prior = data, prior
+        self.prior = prior
         self.rng = np.random.default_rng(seed)
         coef = np.zeros(len(data.columns))
         prevalence = (data.outcome[: data.n_subjects].sum() + 0.5) / (data.n_subjects + 1)
@@ -36,49 +38,51 @@ class Chain:
         )
         self.tuning = rules.initial_tuning(data, prior)
 
-    def run(self, draws: int, thin: int = 1, moments: np.ndarray | None = None) -> Block:
+    def run(
+        self, data: Data, draws: int, thin: int = 1, moments: np.ndarray | None = None
+    ) -> Block:
         # Laid out anew each time, as the chain may have been copied from another process.
-        self.state, work = State._make(map(isolated, self.state)), Scratch.for_data(self.data)
-        n_columns, n_fixed = len(self.data.columns), len(self.data.fixed_precision)
+        self.state, work = State._make(map(isolated, self.state)), Scratch.for_data(data)
+        n_columns, n_fixed = len(data.columns), len(data.fixed_precision)
         coefs = np.empty((draws, n_columns), np.float32)
         prior_sds = np.empty((draws, n_columns - n_fixed), np.float32)
         records = np.empty((draws, len(RECORDED)))
-        cost = rules.Costs.estimate(self.tuning, self.data, self.state).iteration(self.tuning.mix)
+        cost = rules.Costs.estimate(self.tuning, data, self.state).iteration(self.tuning.mix)
         total, length = draws * thin, int(BLOCK_NANOSECONDS / cost) + 1
         for first in range(0, total, length):
             stop_if_abandoned()
             advance(
-                *(self.rng, self.data, self.prior, self.state, self.tuning, work),
+                *(self.rng, data, self.prior, self.state, self.tuning, work),
                 (first, min(first + length, total), thin),
                 np.zeros((0, 4)) if moments is None else moments,
                 *(coefs, prior_sds, records),
             )
         return Block(coefs, prior_sds, dict(zip(RECORDED, records.T, strict=True)))
 
-    def _window(self, length: int) -> tuple[Block, np.ndarray]:
+    def _window(self, data: Data, length: int) -> tuple[Block, np.ndarray]:
         moments = np.zeros((len(self.tuning.scale), 4))
-        block = self.run(length, moments=moments)
+        block = self.run(data, length, moments=moments)
         self.tuning.step_size[0] = np.exp(np.log(block.records["step_size"][length // 3 :]).mean())
         return block, moments
 
-    def warm_up(self) -> None:
+    def warm_up(self, data: Data) -> None:
         """Find the bulk of the posterior, then learn its scales, then settle the step size."""
-        data, prior, tuning = self.data, self.prior, self.tuning
+        prior, tuning = self.prior, self.tuning
         path_length = rules.PATH_IN_WIDTHS
         for length in 20, 30:
-            block, _ = self._window(length)
+            block, _ = self._window(data, length)
             rules.set_geometry(tuning, data, block.coefs[-10:])
             rules.set_active_share(tuning, data, prior, self.state, block.prior_sds[-10:])
             rules.set_steps(tuning, min(path_length, 32 * tuning.step_size[0]))
             rules.set_mix(tuning, data, prior, self.state, handover_rate=1e-3)
         for length in 50, 100:
-            block, moments = self._window(length)
+            block, moments = self._window(data, length)
             path_length = rules.set_scales(tuning, data, moments)
             rules.set_steps(tuning, path_length)
             rules.set_pool(tuning, data, np.square(block.coefs).mean(axis=0))
             rules.set_active_share(tuning, data, prior, self.state, block.prior_sds[::5])
         swaps = max(tuning.mix[ROUNDS] * tuning.mix[SWAPS], 1)
         handover_rate = block.records["handovers"].mean() / swaps
-        self._window(40)
+        self._window(data, 40)
         rules.set_steps(tuning, path_length)
         rules.set_mix(tuning, data, prior, self.state, handover_rate)

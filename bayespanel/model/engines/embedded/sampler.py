@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from filelock import FileLock
 
-from ....parallel import run_tasks
+from ....parallel import Parcel, run_tasks
 from ..problem import Draws, Problem, Shrinkage
 from .chain import Block, Chain
 from .compiler import cache_folder
@@ -23,18 +23,19 @@ def load_kernels() -> None:
             print("Compiling the sampler. This takes some seconds, once.", file=sys.stderr)
         prior = Shrinkage(global_scale=1.0, global_df=1.0)
         smallest = Problem(np.array([[-1.0], [1.0]]), np.array([False, True]), 0, 1.0, 1.0, prior)
-        Chain(Data.for_problem(smallest), prior, seed=0).run(1)
+        data = Data.for_problem(smallest)
+        Chain(data, prior, seed=0).run(data, 1)
 
 
 def _continue_chain(
-    chain: Chain | int, data: Data, prior: Shrinkage, draws: int, thin: int
+    chain: Chain | int, data: Parcel, prior: Shrinkage, draws: int, thin: int
 ) -> tuple[Chain, Block]:
     load_kernels()
     if isinstance(chain, int):
-        chain = Chain(data, prior, seed=chain)
-        chain.warm_up()
+        chain = Chain(data.content, prior, seed=chain)
+        chain.warm_up(data.content)
     # The chain is returned because, on another backend, this is a copy of it.
-    return chain, chain.run(draws, thin)
+    return chain, chain.run(data.content, draws, thin)
 
 
 class EmbeddedSampler:
@@ -42,7 +43,7 @@ class EmbeddedSampler:
 
     def __init__(self, problem: Problem, seeds: list[int], n_jobs: int | None) -> None:
         self.problem, self.n_jobs = problem, n_jobs
-        self.data = Data.for_problem(problem)
+        self.data = Parcel(Data.for_problem(problem))
         self.chains: list[Chain | int] = list(seeds)  # a seed stands for a chain not yet started
 
     def sample(self, draws: int, thin: int) -> Draws:

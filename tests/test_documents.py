@@ -1,0 +1,95 @@
+"""The examples in the README, the manual, the docstrings and the notebooks all run."""
+
+import doctest
+import inspect
+import re
+import shlex
+import shutil
+import tomllib
+from importlib import import_module
+
+import papermill
+import pytest
+from support import QUICK, ROOT, command, public_file, study_table
+
+import bayespanel as bp
+from bayespanel.study.settings import Settings, from_toml
+
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
+NEED_STAN = "stan", "stan_and_arviz"
+
+
+def examples(page):
+    """Blocks marked python, sh or toml. Those marked bash install things, and are not run."""
+    pattern = r"(?<!-->\n)^```(python|sh|toml)\n(.*?)^```"
+    return re.findall(pattern, page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+
+
+def commands(block):
+    return [shlex.split(line, comments=True)[1:] for line in block.splitlines()]
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if examples(p) and p.stem != "inputs"], ids=lambda page: page.stem
+)
+def test_examples_run(page, tmp_path, monkeypatch, request):
+    if page.stem in NEED_STAN:
+        request.getfixturevalue("stan")
+    shutil.copytree(DOCS / "examples", tmp_path / "docs" / "examples")
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for language, block in examples(page):
+        if language == "python":
+            exec(block, names)
+        elif language == "toml":
+            (tmp_path / "study.toml").write_text(block, encoding="utf-8")
+            assert from_toml(tmp_path / "study.toml")[0].keys() > tomllib.loads(block).keys() - {
+                "table"
+            }
+        else:
+            assert all(command(*words) for words in commands(block))
+
+
+@pytest.mark.parametrize("block", [block for _, block in examples(DOCS / "inputs.md")])
+def test_the_command_for_each_layout_passes_the_check(block):
+    ((_, *options),) = commands(block)
+    assert "Markers (" in command("check", *options, cwd=public_file("data/exports"))
+
+
+def test_docstrings():
+    sources = (ROOT / "bayespanel").rglob("*.py")
+    paths = [p.relative_to(ROOT) for p in sources if ">>>" in p.read_text(encoding="utf-8")]
+    results = [doctest.testmod(import_module(".".join(p.with_suffix("").parts))) for p in paths]
+    assert results
+    assert all(result.attempted and not result.failed for result in results)
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+def test_notebooks_run(path, tmp_path, request):
+    if path.stem in NEED_STAN:
+        request.getfixturevalue("stan")
+    given = {}
+    if path.stem == "your_own_table":
+        study_table().to_csv(tmp_path / "mine.csv", index=False)
+        given = {"table": "mine.csv", "outcome": "group", "case": "case", "options": QUICK}
+    done = papermill.execute_notebook(path, tmp_path / path.name, given, cwd=tmp_path)
+    outputs = [output for cell in done.cells for output in cell.get("outputs", [])]
+    assert any("image/png" in output.get("data", {}) for output in outputs)
+    assert not [output for output in outputs if "Warning" in output.get("text", "")]
+
+
+def test_the_reference_matches_the_code():
+    reference = (DOCS / "api.md").read_text(encoding="utf-8")
+    assert set(bp.__all__) <= set(re.findall(r"`(\w+)", reference))
+    for name, parameters in re.findall(r"`(\w+)\((.+?)\)`", reference):
+        real = inspect.signature(getattr(bp, name)).parameters
+        assert set(parameters.replace("*", "").split(", ")) <= set(real), name
+    settings = re.findall(r"`(\w+)`", (DOCS / "study.md").read_text(encoding="utf-8"))
+    assert set(Settings.model_fields) <= set(settings)
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for target in re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
