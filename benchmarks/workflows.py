@@ -54,15 +54,12 @@ def _projpred(X: pd.DataFrame, y: np.ndarray, with_fit: bool) -> tuple[float, li
 
 
 def _kulprit(X: pd.DataFrame, y: np.ndarray) -> tuple[float, list[str]]:
-    """Bambi has no horseshoe over separate terms, so each gets its own half-Cauchy scale."""
+    """Bambi allows no hyperprior on these terms, so it keeps its default normal priors."""
     import bambi
     import kulprit
 
-    start, scale = cpu_seconds(), bambi.Prior("HalfCauchy", beta=global_scale(*X.shape))
-    prior = bambi.Prior("Normal", mu=0, sigma=scale)
-    model = bambi.Model(
-        f"y ~ {' + '.join(X)}", X.assign(y=y), family="bernoulli", priors={"common": prior}
-    )
+    start = cpu_seconds()
+    model = bambi.Model(f"y ~ {' + '.join(X)}", X.assign(y=y), family="bernoulli")
     fit = model.fit(chains=4, cores=1, inference_method="nutpie", progressbar=False, random_seed=0)
     search = kulprit.ProjectionPredictive(model, fit)
     search.project(early_stop=SIZE)

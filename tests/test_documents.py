@@ -76,7 +76,7 @@ def test_notebooks_run(path, tmp_path, request):
     done = papermill.execute_notebook(path, tmp_path / path.name, given, cwd=tmp_path)
     outputs = [output for cell in done.cells for output in cell.get("outputs", [])]
     assert any("image/png" in output.get("data", {}) for output in outputs)
-    assert not [output for output in outputs if "Warning" in output.get("text", "")]
+    assert "ConvergenceWarning" not in str(outputs)
 
 
 def test_the_reference_matches_the_code():

@@ -101,3 +101,12 @@ def test_vectorised_exp():
     compiled = numba.njit(lambda x: bounded_exp(x))
     grid = np.linspace(-40, 40, 1001)
     np.testing.assert_allclose([compiled(x) for x in grid], np.exp(grid), rtol=5e-12)
+
+
+def test_the_first_run_gives_the_draws_of_later_ones(tmp_path, fitted):
+    script = """if True:
+        import bayespanel as bp, support
+        print(bp.PanelClassifier().fit(*support.simulate()).draws_.posterior["tau"].sum())
+    """
+    first = run_python("-c", script, XDG_CACHE_HOME=str(tmp_path), PYTHONPATH=str(ROOT / "tests"))
+    assert float(first.stdout) == fitted[0].draws_.posterior["tau"].sum()

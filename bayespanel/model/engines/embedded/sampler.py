@@ -1,5 +1,7 @@
 """The embedded engine as the model sees it: several chains that can be continued."""
 
+import os
+import subprocess
 import sys
 from functools import cache
 
@@ -13,18 +15,29 @@ from .compiler import cache_folder
 from .state import Data
 
 
+def run_one_iteration() -> None:
+    prior = Shrinkage(global_scale=1.0, global_df=1.0)
+    smallest = Problem(np.array([[-1.0], [1.0]]), np.array([False, True]), 0, 1.0, 1.0, prior)
+    data = Data.for_problem(smallest)
+    Chain(data, prior, seed=0).run(data, 1)
+
+
 @cache
 def load_kernels() -> None:
-    """Compile the kernels unless some process has already done so, and load them."""
+    """Compile the kernels unless some process has already done so, and load them.
+
+    Another process compiles them, because freshly compiled code rounds differently from the same
+    code loaded from the cache. A seed would then give other draws on the first run than later.
+    """
     folder = cache_folder()
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / "lock"):
         if not any(folder.rglob("*.nbc")):
             print("Compiling the sampler. This takes some seconds, once.", file=sys.stderr)
-        prior = Shrinkage(global_scale=1.0, global_df=1.0)
-        smallest = Problem(np.array([[-1.0], [1.0]]), np.array([False, True]), 0, 1.0, 1.0, prior)
-        data = Data.for_problem(smallest)
-        Chain(data, prior, seed=0).run(data, 1)
+            code = f"from {__name__} import run_one_iteration; run_one_iteration()"
+            same_imports = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+            subprocess.run([sys.executable, "-P", "-c", code], env=same_imports, check=True)
+        run_one_iteration()
 
 
 def _continue_chain(
