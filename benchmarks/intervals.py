@@ -50,8 +50,9 @@ def _fixed(cases: int, controls: int, bits: float) -> dict:
         hits.append(
             _covered([results["both"].estimate(m) for m in MEASURES], truth["both"])
             + _covered([pair.difference("both", m) for m in MEASURES], truth["both"] - truth["one"])
+            + _covered([results["both"].estimate("calibration_slope")], np.ones(1))
         )
-    names = *MEASURES, *(f"delta_{name}" for name in MEASURES)
+    names = *MEASURES, *(f"delta_{name}" for name in MEASURES), "calibration_slope"
     return dict(zip(names, np.mean(hits, axis=0), strict=True))
 
 

@@ -95,8 +95,8 @@ class Evaluation(Result):
         if measure not in MEASURES:
             raise ValueError(f"There is no measure {measure!r}. Choose from {listed(MEASURES)}.")
         sample = self.data.sample
-        interval = sample.proportion if measure == "c_statistic" else sample.estimate
-        return interval(self.data.measure(measure), self.confidence)
+        special = {"c_statistic": sample.proportion, "calibration_slope": sample.symmetric}
+        return special.get(measure, sample.estimate)(self.data.measure(measure), self.confidence)
 
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame(map(self.estimate, MEASURES), pd.Index(MEASURES, name="measure"))

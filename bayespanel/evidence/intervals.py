@@ -69,6 +69,12 @@ class Sample(NamedTuple):
             t = 3 / skewness * (np.cbrt(1 + skewness * (t - skewness / 6)) - 1)
         return Estimate(statistic.value, *(statistic.value - error * t).tolist())
 
+    def symmetric(self, statistic: Linearised, confidence: float) -> Estimate:
+        """A plain t interval, for a fitted slope, whose own bias offsets its skewness."""
+        error, _, df = self._spread(statistic)
+        ends = statistic.value + error * stats.t.ppf(tail_probabilities(confidence), df)
+        return Estimate(statistic.value, *ends.tolist())
+
     def proportion(self, statistic: Linearised, confidence: float) -> Estimate:
         """A t interval on the logit scale, for a statistic between 0 and 1."""
         value, (error, _, df) = statistic.value, self._spread(statistic)
