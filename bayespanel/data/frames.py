@@ -82,7 +82,7 @@ def numeric_values(frame: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
     require_columns(columns, frame.columns, "needed by the model")
     frame = frame[list(columns)]
     text = _not_numeric(frame)
-    numbers = frame.assign(**dict.fromkeys(text, 0.0)) if len(text) else frame
+    numbers = frame.drop(columns=text).reindex(columns=frame.columns) if len(text) else frame
     values = numbers.to_numpy(dtype=float, na_value=np.nan, copy=True)
     if (infinite := np.isinf(values).any(axis=0)).any():
         raise ValueError(f"Column {listed(frame.columns[infinite])} holds infinity. Correct it.")

@@ -1,5 +1,6 @@
 """Outcome labels: which of them is the case."""
 
+import unicodedata
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -85,7 +86,8 @@ def stated_case(estimator: Any, case: Any = None) -> Any:
 
 def label_key(label: object) -> str:
     """What spellings of one label share: `Male` and ` male`; 1, 1.0 and `1`."""
-    return " ".join(str(label).split()).casefold().removesuffix(".0")
+    text = " ".join(unicodedata.normalize("NFKC", str(label)).split())
+    return text.casefold().removesuffix(".0").removesuffix(".")
 
 
 def label_keys(labels: pd.Series) -> pd.Series:

@@ -29,6 +29,8 @@ SAVED = {
     "missing words": CLEAN.replace(",,", ",n/a,"),
     "dash for missing": CLEAN.replace(",,", ",-,"),
     "thousands and true minus": CLEAN.replace("1234.25", '"1,234.25"').replace("-0.25", "−0.25"),
+    "row of units": CLEAN.replace("\n007", "\n,,pg/mL,mmol/L\n007"),
+    "row of totals": CLEAN + "Total,,1.25,1515.75\n",
     "footnote": CLEAN + "\n* below the detection limit\n",
 }
 
@@ -78,6 +80,10 @@ def test_options_settle_what_is_ambiguous(tmp_path):
     with pytest.raises(ValueError, match="encoding"):
         bp.read_table(tmp_path / "wide.csv")
     assert bp.read_table(tmp_path / "wide.csv", encoding="utf-16").shape == (3, 4)
+
+
+def test_a_first_sample_without_numbers_is_not_taken_for_units(tmp_path):
+    assert len(read(tmp_path, "id,group,a\ns1,case,failed\ns2,case,2\ns3,control,3\n")) == 3
 
 
 def test_detection_limits(tmp_path):

@@ -8,10 +8,12 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from ..cells import GAPS, parse_cells, trimmed
+from ..cells import GAPS, parse_cells
 from ..frames import as_frame
 from ..messages import listed
 from .formats import Raw
+
+_SUMMARY = re.compile(r"(?i)((grand )?totals?|sum|mean|average|median):?")
 
 
 @dataclass
@@ -32,9 +34,38 @@ def _is_text(cells: pd.Series) -> bool:
     return cells.dtype.kind not in "biuf" and not isinstance(cells.dtype, pd.CategoricalDtype)
 
 
+def _tidy_cell(cell: object) -> str | float:
+    text = "" if pd.isna(cell) else str(cell).strip()
+    text = text[1:-1] if len(text) > 1 and text[0] == text[-1] == '"' else text
+    return np.nan if text.lower() in GAPS else text
+
+
 def _as_text(cells: pd.Series) -> pd.Series:
-    text = trimmed(cells).str.replace(r'^"(.*)"$', r"\1", regex=True)
-    return text.astype(object).mask(text.str.lower().isin(GAPS).to_numpy(bool)).infer_objects()
+    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+    tidy = np.array([_tidy_cell(cell) for cell in distinct.tolist()], dtype=object)
+    return pd.Series(tidy[codes], cells.index, name=cells.name).infer_objects()
+
+
+def _holds_units(frame: pd.DataFrame) -> bool:
+    """Whether the first row has no number, no word that a sample shares, and heads numbers."""
+    first = frame.iloc[0].dropna()
+    if not np.isnan(parse_cells(first).values).all():
+        return False
+    rest = frame[first.index].iloc[1:]
+    if (rest == first).loc[:, ~first.isin(["-", "–"])].any(axis=None):
+        return False
+    below = (parse_cells(cells.dropna()) for _, cells in rest.items())
+    return any(cells.values.size and cells.mostly_numbers for cells in below)
+
+
+def _rows_under_table(frame: pd.DataFrame, counts: np.ndarray) -> int:
+    """Where the closing remarks and totals begin. A remark is a lone phrase in the first column."""
+    for end in range(len(frame), 0, -1):
+        first = str(frame.iat[end - 1, 0])
+        is_remark = counts[end - 1] == 1 and frame.shape[1] > 2 and re.search(r"\S+ \S+ \S", first)
+        if counts[end - 1] and not is_remark and not _SUMMARY.fullmatch(first):
+            return end
+    return 0
 
 
 def _without_empty_parts(raw: Raw) -> tuple[pd.DataFrame, list[str]]:
@@ -49,28 +80,25 @@ def _without_empty_parts(raw: Raw) -> tuple[pd.DataFrame, list[str]]:
     filled = frame.notna().to_numpy()
     kept = [j for j, name in enumerate(names) if name or filled[:, j].any()]
     names = [names[j] or f"column {number}" for number, j in enumerate(kept, 1)]
-    frame, counts = frame.iloc[:, kept].set_axis(names, axis=1), filled.sum(axis=1)
-
-    # A remark under the table is a lone phrase in the first column.
-    end, remarks = len(frame), []
-    while end and counts[end - 1] <= (len(names) > 2):
-        if counts[end - 1] and not re.search(r"\S+ \S+ \S", first := str(frame.iat[end - 1, 0])):
-            break
-        remarks += [first[:60]] if counts[end - 1] else []
-        end -= 1
-    notes = [f"Skipped under the table: {listed(remarks[::-1], 3)}."] if remarks else []
-    keep = (counts > 0) & (np.arange(len(frame)) < end)
+    frame, counts = as_frame(frame.iloc[:, kept].set_axis(names, axis=1)), filled.sum(axis=1)
+    end, keep, notes = _rows_under_table(frame, counts), counts > 0, []
+    if remarks := [str(cell)[:60] for cell in frame.iloc[end:, 0].dropna()]:
+        notes.append(f"Skipped under the table: {listed(remarks, 3)}.")
+    keep[end:] = False
+    if keep[:1].any() and _holds_units(frame.head(200)):
+        notes.append(f"Skipped as a row of units: {listed(frame.iloc[0].dropna(), 3)}.")
+        keep[0] = False
     if not keep.any():
         raise ValueError("it has a header but no rows.")
-    return as_frame(frame if keep.all() else frame[keep].reset_index(drop=True)), notes
+    return frame if keep.all() else frame[keep].reset_index(drop=True), notes
 
 
 def _refuse_misreadable(name: str, cells: pd.Series, unread: np.ndarray) -> None:
+    if not unread.any():
+        return
     if (cells == name).any():
         raise ValueError(f"the header appears again among the rows, in column {name!r}. Remove it.")
-    ambiguous = cells[
-        unread & trimmed(cells).str.fullmatch(r"[+-]?\d{1,3}[.,]\d{3}").to_numpy(bool)
-    ]
+    ambiguous = cells[unread][cells[unread].str.fullmatch(r"[+-]?\d{1,3}[.,]\d{3}")]
     if len(ambiguous):
         raise ValueError(
             f"{ambiguous.iloc[0]!r} in column {name!r}, data row {ambiguous.index[0] + 1}, may "
@@ -95,8 +123,8 @@ def clean(raw: Raw, text_columns: Collection[str], decimal_is_stated: bool) -> S
                 cells, raw.decimal, decimal_is_stated
             )
             _refuse_misreadable(name, cells, unread)
-            text = trimmed(cells)
-            zero_padded = text.str.fullmatch(r"0\d+").any() and text.str.fullmatch(r"\d*").all()
+            text = cells.dropna().tolist()
+            zero_padded = all(map(str.isdigit, text)) and any(c[0] == "0" != c for c in text)
             if zero_padded or not parsed.mostly_numbers:
                 continue
             # What has no number stays as text, for the model to resolve or to refuse by name.
