@@ -76,10 +76,9 @@ def _seconds_expected(plan: Plan, workers: int) -> float:
     settings, (n, p) = plan.settings, plan.cohort.X.shape
     inner = {"auto": settings.inner_cv, "npc": settings.npc_splits}.get(str(settings.size), 0)
     later = settings.npc_splits + (1 + settings.outer_splits) * (1 + inner) if plan.targets else 0
-    fold = 0.15 + 1.2e-4 * n + 3e-4 * p + 8e-7 * n * p
-    return (6 + plan.n_folds + later) * fold * (
-        1 if settings.engine == "embedded" else 15
-    ) / workers + 3
+    fold = 0.1 + 2e-4 * n + 3e-4 * p + 6e-6 * n * min(p, 100) + 5e-7 * n * p
+    slowness = 1 if settings.engine == "embedded" else 10
+    return 5 + (6 + plan.n_folds + later) * fold * slowness / workers
 
 
 def _conduct(plan: Plan, checkpoints: Checkpoints | None, n_jobs: int | None) -> StudyResult:
