@@ -14,6 +14,7 @@ from ..data.frames import take_rows
 from ..data.labels import stated_case
 from ..data.splits import count_subjects, hold_out
 from ..evidence.cross_validation import Cohort
+from ..evidence.intervals import exact_proportion
 from ..parallel import Seed, generator, run_tasks, spawn_seeds
 from .cutoff import Cutoff, np_cutoff
 from .targets import FEWEST_TO_LEARN_FROM, Target, require_target
@@ -48,9 +49,13 @@ def _allowing_for_gaps(
     available = count_subjects(member, cohort.groups)
     most = max(available - max(available // 3, FEWEST_TO_LEARN_FROM), planned)
     always_train = hold_out(member, most, cohort.groups, generator(seed)).train
-    gaps = np.asarray(pd.isna(take_rows(cohort.X, always_train[rows[always_train]])))
+    always_train = always_train[rows[always_train]]
+    gaps = np.asarray(pd.isna(take_rows(cohort.X, always_train)))
     # The panel is not known yet, so suppose that it takes the columns with most gaps.
-    complete = 1 - gaps[:, np.argsort(gaps.sum(axis=0))[-_GAPPIEST_COLUMNS:]].any(axis=1).mean()
+    whole = ~gaps[:, np.argsort(gaps.sum(axis=0))[-_GAPPIEST_COLUMNS:]].any(axis=1)
+    # Rare gaps are easily underestimated, and a single one can leave too few.
+    overall = 1.0 if whole.all() else exact_proportion(whole.sum(), len(whole), 0.95).lower
+    complete = whole[member[always_train]].mean().clip(max=overall)
     counts = np.arange(planned, most + 1)
     enough = stats.binom.sf(target.min_held_out - 1, counts, complete) >= 0.999
     return int(counts[enough.argmax()] if enough.any() else most)

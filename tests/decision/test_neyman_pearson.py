@@ -79,6 +79,14 @@ def test_held_out_subjects_teach_the_panel_nothing():
     assert test.threshold_ != threshold
 
 
+def test_more_are_held_out_where_the_protected_class_has_gaps():
+    X, y = simulate(200, 2)
+    X.loc[np.flatnonzero(y)[::4], "m0"] = np.nan
+    panel = bp.ProjectedClassifier(bp.PanelClassifier(), 1)
+    test = bp.NeymanPearsonClassifier(panel, bp.Sensitivity(0.9), held_out=29, complete_only=True)
+    assert 29 <= test.fit(X, y).cutoff_.held_out < len(test.held_out_rows_)
+
+
 def test_voting_takes_the_majority():
     X, y = simulate(300)
     test = bp.NeymanPearsonClassifier(FirstColumn(), bp.Sensitivity(0.9), n_splits=5).fit(X, y)
