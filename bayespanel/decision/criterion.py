@@ -14,8 +14,9 @@ from ..data.frames import take_rows
 from ..data.labels import stated_case
 from ..data.messages import listed
 from ..data.result import Result
-from ..data.splits import ThreeWaySplit, three_way_split
+from ..data.splits import ThreeWaySplit, count_subjects, three_way_split
 from ..evidence.cross_validation import Cohort
+from ..evidence.intervals import exact_proportion
 from ..parallel import Seed, run_tasks, spawn_seeds
 from .cutoff import np_cutoff
 from .targets import Target, require_target
@@ -30,7 +31,8 @@ class NPCResult(Result):
     """Each candidate's error in the unprotected class, averaged over shared splits.
 
     `lower` and `upper` are approximate 95% limits that allow for the splits' overlap (Nadeau and
-    Bengio 2003). `split_se` is only the noise of splitting. The winner's NPC is optimistic.
+    Bengio 2003), and are no narrower than a binomial interval on the `other_subjects` in that
+    class. `split_se` is only the noise of splitting. The winner's NPC is optimistic.
 
     Attributes
     ----------
@@ -43,6 +45,7 @@ class NPCResult(Result):
     candidates: tuple[Hashable, ...]
     errors: np.ndarray
     classical: np.ndarray
+    other_subjects: int
     diagnostics: tuple[Any, ...]
 
     @property
@@ -60,10 +63,14 @@ class NPCResult(Result):
         reach = stats.t.ppf(0.975, n_splits - 1) * np.sqrt(1 / n_splits + 1)
         differences = errors - errors[mean.argmin()]
         spread, paired = errors.std(axis=1, ddof=1), differences.std(axis=1, ddof=1)
+        # Splits that agree do not show that few subjects are enough.
+        exact = np.array(
+            [exact_proportion(m * self.other_subjects, self.other_subjects, 0.95) for m in mean]
+        )
         columns = {
             "npc": mean,
-            "lower": (mean - reach * spread).clip(0, 1),
-            "upper": (mean + reach * spread).clip(0, 1),
+            "lower": (mean - reach * spread).clip(0, exact[:, 1]),
+            "upper": (mean + reach * spread).clip(exact[:, 2], 1),
             "split_se": spread / np.sqrt(n_splits),
             "delta_best": mean - mean.min(),
             "delta_best_lower": (mean - mean.min() - reach * paired).clip(-1, 1),
@@ -189,8 +196,9 @@ def npc(
             'A path gives the names 0, 1, ... and "full". Call the other candidates otherwise.'
         )
     table = np.array(list(errors.values())).transpose(2, 0, 1)
+    others = count_subjects(~member, cohort.groups)
     diagnostics = tuple(found for *_, each in results for found in each)
-    return NPCResult(targets, tuple(errors), table[:-1], table[-1], diagnostics)
+    return NPCResult(targets, tuple(errors), table[:-1], table[-1], others, diagnostics)
 
 
 @dataclass(frozen=True)

@@ -149,6 +149,13 @@ def test_npc_of_a_path_fits_once_a_split_and_equals_separate_panels():
     assert (path.errors[0, 0] == 1).all()  # a constant score must call everyone a case
 
 
+def test_npc_of_few_subjects_is_not_certain():
+    y = np.arange(71) >= 11
+    row = bp.npc(FirstColumn(), y[:, None] * 1.0, y, target=bp.Sensitivity(0.8)).to_frame().iloc[0]
+    assert row["npc"] == 0
+    assert row["upper"] == pytest.approx(stats.binomtest(0, 11).proportion_ci().high)
+
+
 def test_size_by_npc_keeps_the_markers_that_matter():
     by_npc = bp.ProjectedClassifier(bp.PanelClassifier(), bp.SmallestNPC(bp.Sensitivity(0.9), 4))
     assert {"m0", "m1"} <= set(by_npc.fit(*simulate(600, 4, (2, -2))).markers_)
