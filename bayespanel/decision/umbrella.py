@@ -52,7 +52,7 @@ def _allowing_for_gaps(
     always_train = always_train[rows[always_train]]
     gaps = np.asarray(pd.isna(take_rows(cohort.X, always_train)))
     # The panel is not known yet, so suppose that it takes the columns with most gaps.
-    whole = ~gaps[:, np.argsort(gaps.sum(axis=0))[-_GAPPIEST_COLUMNS:]].any(axis=1)
+    whole: Any = ~gaps[:, np.argsort(gaps.sum(axis=0))[-_GAPPIEST_COLUMNS:]].any(axis=1)
     # Rare gaps are easily underestimated, and a single one can leave too few.
     overall = 1.0 if whole.all() else exact_proportion(whole.sum(), len(whole), 0.95).lower
     complete = whole[member[always_train]].mean().clip(max=overall)

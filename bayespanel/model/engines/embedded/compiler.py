@@ -21,8 +21,10 @@ _OPTIONS: dict[str, Any] = {
 }
 
 _config: Any = numba.config
-kernel: Any = numba.njit(no_cpython_wrapper=True, **_OPTIONS)
-inlined: Any = numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
+_INTERNAL = _OPTIONS | {"no_cpython_wrapper": True}
+
+kernel: Any = numba.njit(**_INTERNAL)
+inlined: Any = numba.njit(forceinline=True, **_INTERNAL)
 
 
 def cache_folder() -> Path:
