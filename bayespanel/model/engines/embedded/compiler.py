@@ -21,7 +21,7 @@ _OPTIONS: dict[str, Any] = {
 }
 
 _config: Any = numba.config
-_INTERNAL = _OPTIONS | {"no_cpython_wrapper": True}
+_INTERNAL: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
 
 kernel: Any = numba.njit(**_INTERNAL)
 inlined: Any = numba.njit(forceinline=True, **_INTERNAL)
