@@ -166,7 +166,7 @@ def run_tasks(
     keyed = [(function, tuple(map(_for_sending, task)), *rest) for _, task, *rest in keyed]
     workers = Parallel(n_jobs, prefer=_preferred.get(), return_as="generator", batch_size=1)
     # Other processes keep quiet about whatever the caller has silenced of ours.
-    filters = [rule for rule in warnings.filters if rule[2].__module__.startswith(__package__)]
+    filters = [rule for rule in warnings.filters if "bayespanel." in repr(rule[2])]
     as_task = partial(delayed(_as_task), run, os.getpid(), filters)
     try:
         with single_threaded_blas():

@@ -92,7 +92,7 @@ def plain_stan_sampler(X: np.ndarray, y: np.ndarray):
     cmdstanpy.set_cmdstan_path(str(find_cmdstan()))
     cmdstanpy.disable_logging()
     source = Path(__file__).with_name("plain_horseshoe.stan").read_text()
-    model = cmdstanpy.CmdStanModel(exe_file=compiled(source, optimised=False))
+    model = cmdstanpy.CmdStanModel(exe_file=compiled(source, flags=()))
     data = {"N": len(X), "P": X.shape[1], "X": X, "y": y, "global_scale": global_scale(*X.shape)}
     options = {"chains": 4, "parallel_chains": 1, "adapt_delta": 0.99, "show_progress": False}
 

@@ -13,8 +13,7 @@ from platformdirs import user_cache_path, user_data_path
 
 from ...data.files import write_text, written_whole
 
-# Eigen must keep the alignment with which the rest of CmdStan was built.
-_WIDE_VECTORS = "CXXFLAGS_OPTIM+=-mavx2 -mfma -fno-math-errno -DEIGEN_MAX_ALIGN_BYTES=16"
+_STANC_FLAGS = "STANCFLAGS+=--O1"
 _EXECUTABLE_SUFFIX = ".exe" if sys.platform == "win32" else ""
 
 
@@ -78,22 +77,12 @@ def _toolchain(cmdstan: Path) -> tuple[str, list[str]]:
     return make, [f"CXX={compiler}" for compiler in compilers[:1]]
 
 
-def _speed_flags(cmdstan: Path) -> list[str]:
-    """Only conda's build takes wide vectors: others have precompiled headers that would clash."""
-    from llvmlite.binding import get_host_cpu_features
-
-    is_conda = any(cmdstan.parent.glob("x86_64-conda-linux-*-c++"))
-    wide = is_conda and all(get_host_cpu_features().get(name) for name in ("avx2", "fma"))
-    return ["STANCFLAGS+=--O1", *[_WIDE_VECTORS] * wide]
-
-
-def compiled(source: str, optimised: bool = True) -> Path:
+def compiled(source: str, flags: tuple[str, ...] = (_STANC_FLAGS,)) -> Path:
     """The executable for a Stan program, compiled once however many processes ask at a time.
 
     We run make ourselves: cmdstanpy would change the working directory of every thread.
     """
     cmdstan = find_cmdstan()
-    flags = _speed_flags(cmdstan) if optimised else []
     stamp = (cmdstan / "makefile").read_text(encoding="utf-8")  # holds the version
     key = hashlib.sha256(repr((source, flags, cmdstan, stamp)).encode()).hexdigest()[:16]
     cache = user_cache_path("bayespanel", ensure_exists=True)
