@@ -14,6 +14,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs, parallel_config
+from joblib.externals.loky import get_reusable_executor
 from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
@@ -201,6 +202,9 @@ def on_processes(started: Iterator[None] | None) -> Iterator[None]:
         yield
     finally:
         _preferred.reset(token)
+        if started is not None:
+            # Idle workers would hold their memory, and delay a child process's exit, for minutes.
+            get_reusable_executor(reuse=True).shutdown()
 
 
 @contextmanager

@@ -15,6 +15,7 @@ TIMINGS = {
     "features": "features.beside_baselines",
     "projection": "workflows.projection",
     "study": "workflows.study",
+    "cores": "workflows.cores",
     "scaling": "scaling.tenfold",
     "large": "scaling.large",
 }

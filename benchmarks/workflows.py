@@ -137,15 +137,19 @@ def study(folder: Path) -> None:
             for name, job in jobs.items()
         ],
     )
+
+
+def cores(folder: Path) -> None:
     rows = []
     for table in STUDIES:
         # Runs alternate, as a shared machine's speed drifts.
         runs = [
-            [in_new_process(_wall_seconds, table, folder, n)[0] for n in (1, 2)] for _ in range(3)
+            [in_new_process(_wall_seconds, table, folder, n)[0] for n in (1, 2)] for _ in range(2)
         ]
         one, two = np.transpose(runs)
         rows.append(
             {"table": table, "one_core": np.median(one), "two_cores": np.median(two)}
             | {"median_ratio": np.median(one / two), "ratios": (one / two).round(2).tolist()}
         )
+        print(*rows[-1].values(), flush=True)
     show("Wall seconds of run_study, report included", rows)

@@ -1,4 +1,5 @@
 import json
+import multiprocessing
 import shutil
 
 import numpy as np
@@ -100,6 +101,7 @@ def test_worker_processes_give_the_same_numbers_quietly(tmp_path, monkeypatch, c
     quick_study(table, covariates="sex", out=tmp_path / "two", n_jobs=2)
     assert stored_numbers(tmp_path / "two") == stored_numbers(tmp_path / "one")
     assert "Warning" not in capfd.readouterr().err
+    assert not [child for child in multiprocessing.active_children() if "Loky" in child.name]
 
 
 def test_reopens_whole(study):
