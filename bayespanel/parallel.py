@@ -1,6 +1,5 @@
 """The one runner for chains, folds and splits: workers, seeds, progress and interruption."""
 
-import os
 import threading
 import uuid
 import warnings
@@ -8,13 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from typing import Any, Protocol, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs, parallel_config
-from joblib.externals.loky import get_reusable_executor
+from joblib import Parallel, delayed, parallel_config
 from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
@@ -25,7 +23,6 @@ Key = tuple[str | int, ...]
 
 _BAR = "{desc}{bar:30} {n_fmt}/{total_fmt} [{elapsed}<{remaining}]"
 _show_progress = ContextVar("show_progress", default=False)
-_preferred = ContextVar("preferred", default="threads")
 _worker = threading.local()
 _abandoned_runs: set[uuid.UUID] = set()
 
@@ -132,14 +129,10 @@ def _remembered(
     return result
 
 
-def _as_task(run: uuid.UUID, caller: int, filters: list, *task: Any) -> Any:
+def _as_task(run: uuid.UUID, *task: Any) -> Any:
     _worker.run = run
     try:
-        if os.getpid() == caller:
-            return _remembered(*task)
-        with warnings.catch_warnings():
-            warnings.filters[:0] = filters  # type: ignore[index]
-            return _remembered(*task)
+        return _remembered(*task)
     finally:
         _worker.run = None
 
@@ -165,16 +158,13 @@ def run_tasks(
         return [_remembered(*task) for task in keyed]
     run = uuid.uuid4()
     keyed = [(function, tuple(map(_for_sending, task)), *rest) for _, task, *rest in keyed]
-    workers = Parallel(n_jobs, prefer=_preferred.get(), return_as="generator", batch_size=1)
-    # Other processes keep quiet about whatever the caller has silenced of ours.
-    filters = [rule for rule in warnings.filters if "bayespanel." in repr(rule[2])]
-    as_task = partial(delayed(_as_task), run, os.getpid(), filters)
+    workers = Parallel(n_jobs=n_jobs, prefer="threads", return_as="generator", batch_size=1)
     try:
         with single_threaded_blas():
             # Memory is read and written here too, as a worker in another process cannot.
             finished = [memory and memory.get(key) for *_, key in keyed]
             waiting = [number for number, result in enumerate(finished) if result is None]
-            results = workers(as_task(*keyed[number]) for number in waiting)
+            results = workers(delayed(_as_task)(run, *keyed[number]) for number in waiting)
             if _show_progress.get():
                 done = len(tasks) - len(waiting)
                 results = tqdm(results, label.ljust(22), len(tasks), initial=done, bar_format=_BAR)
@@ -186,25 +176,6 @@ def run_tasks(
     except BaseException:
         _abandoned_runs.add(run)
         raise
-
-
-def start_processes(n_jobs: int | None, prepare: Callable[[], None]) -> Iterator[None]:
-    """Have each worker process call `prepare`, while the caller does something else."""
-    workers = Parallel(n_jobs, prefer="processes", return_as="generator", batch_size=1)
-    return workers(delayed(prepare)() for _ in range(effective_n_jobs(n_jobs)))
-
-
-@contextmanager
-def on_processes(started: Iterator[None] | None) -> Iterator[None]:
-    """Inside the block, run tasks on the processes that were started, if any were."""
-    token = _preferred.set("processes" if list(started or ()) else "threads")
-    try:
-        yield
-    finally:
-        _preferred.reset(token)
-        if started is not None:
-            # Idle workers would hold their memory, and delay a child process's exit, for minutes.
-            get_reusable_executor(reuse=True).shutdown()
 
 
 @contextmanager

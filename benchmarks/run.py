@@ -1,6 +1,6 @@
 """Run the benchmarks and simulations of docs/benchmarks.md and docs/validation.md.
 
-With no section named, every timing is run. That takes about two hours.
+With no section named, every timing is run. That takes about 90 minutes.
 """
 
 import argparse
@@ -15,7 +15,6 @@ TIMINGS = {
     "features": "features.beside_baselines",
     "projection": "workflows.projection",
     "study": "workflows.study",
-    "cores": "workflows.cores",
     "scaling": "scaling.tenfold",
     "large": "scaling.large",
 }

@@ -4,7 +4,6 @@ import os
 import subprocess
 import tempfile
 import time
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +18,8 @@ import bayespanel as bp
 SIZE = 10
 STUDIES = {
     "alzheimer_csf": {"case": "Impaired", "covariates": ["age", "male", "Genotype"]},
-    "colon": {},
+    "cancerseek": {"control": "Normal"},
+    "leukemia": {},
 }
 
 
@@ -98,11 +98,11 @@ def projection(folder: Path) -> None:
     show(f"A search to {SIZE} markers, with 400 draws projected at each size", rows)
 
 
-def _command_line_study(jobs: int, folder: Path) -> float:
+def _command_line_study(folder: Path) -> float:
     options = "--outcome outcome --case Impaired --covariate age --covariate male"
     words = "run", folder / "alzheimer_csf.csv.gz", *options.split(), "--covariate", "Genotype"
     with tempfile.TemporaryDirectory() as out:
-        return best_of(1, lambda: command(*words, "--out", out, "--quiet", "--jobs", jobs))
+        return best_of(1, lambda: command(*words, "--out", out, "--quiet"))
 
 
 def _five_nutpie_fits(folder: Path) -> float:
@@ -122,8 +122,7 @@ def _wall_seconds(table: str, folder: Path, cores: int) -> float:
 
 def study(folder: Path) -> None:
     in_new_process(compile_engine)
-    jobs = {f"bayespanel run --jobs {n}": partial(_command_line_study, n) for n in (1, 2)}
-    jobs["five nutpie fits"] = _five_nutpie_fits
+    jobs = {"bayespanel run": _command_line_study, "five nutpie fits": _five_nutpie_fits}
     show(
         "The default study of alzheimer_csf, report included",
         [
@@ -137,19 +136,16 @@ def study(folder: Path) -> None:
             for name, job in jobs.items()
         ],
     )
-
-
-def cores(folder: Path) -> None:
     rows = []
     for table in STUDIES:
-        # Runs alternate, as a shared machine's speed drifts.
-        runs = [
-            [in_new_process(_wall_seconds, table, folder, n)[0] for n in (1, 2)] for _ in range(2)
-        ]
-        one, two = np.transpose(runs)
+        (one, _), (two, peak) = (in_new_process(_wall_seconds, table, folder, n) for n in (1, 2))
         rows.append(
-            {"table": table, "one_core": np.median(one), "two_cores": np.median(two)}
-            | {"median_ratio": np.median(one / two), "ratios": (one / two).round(2).tolist()}
+            {
+                "table": table,
+                "one_core": one,
+                "two_cores": two,
+                "ratio": one / two,
+                "peak_mib": peak,
+            }
         )
-        print(*rows[-1].values(), flush=True)
     show("Wall seconds of run_study, report included", rows)

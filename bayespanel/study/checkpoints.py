@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import socket
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
@@ -47,22 +48,22 @@ def _decoded(stored: Any) -> Any:
     return stored["plain"] if isinstance(stored, dict) else stored
 
 
+def _process() -> tuple[str, int]:
+    return socket.gethostname(), os.getpid()
+
+
 @dataclass(frozen=True)
 class Checkpoints:
     """A `parallel.Memory` in a folder that belongs to one table, its settings and one version."""
 
     folder: Path
-    host: str = field(default_factory=socket.gethostname)  # workers elsewhere leave it alone
-
-    @property
-    def _is_here(self) -> bool:
-        return self.host == socket.gethostname() and self.folder.parent.is_dir()
+    owner: tuple[str, int] = field(default_factory=_process)  # workers elsewhere leave it alone
 
     def _path(self, key: Key) -> Path:
         return self.folder / f"{key[0]}-{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}.json"
 
     def get(self, key: Key) -> Any:
-        if self._is_here:
+        if self.owner == _process():
             with suppress(
                 OSError, ValueError, LookupError, TypeError
             ):  # absent or damaged: redo it
@@ -70,5 +71,5 @@ class Checkpoints:
         return None
 
     def put(self, key: Key, result: Any) -> None:
-        if self._is_here and not self._path(key).exists():
+        if self.owner == _process() and not self._path(key).exists():
             write_text(self._path(key), json.dumps(_encoded(result)))

@@ -94,6 +94,5 @@ def working_in(
             f"Another study is running in {folder}. Wait, or name another folder."
         ) from None
     with claim:
-        name = hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
-        yield Checkpoints(folder.resolve() / _WORK / name)
+        yield Checkpoints(folder / _WORK / hashlib.sha256(repr(identity).encode()).hexdigest()[:16])
     shutil.rmtree(folder / _WORK, ignore_errors=True)

@@ -18,7 +18,7 @@ from ..evidence.comparison import compare
 from ..evidence.cross_validation import gather, run_folds
 from ..model.classifier import PanelClassifier
 from ..model.diagnostics import ConvergenceWarning
-from ..parallel import on_processes, progress_bars, remembering, spawn_seeds, start_processes
+from ..parallel import progress_bars, remembering, spawn_seeds
 from ..selection.path import validate_search
 from . import tables as tabulate
 from .checkpoints import Checkpoints
@@ -30,8 +30,6 @@ from .settings import Settings, from_toml
 from .verdict import conclude, worth_locking
 
 Table: TypeAlias = pd.DataFrame | TableSource | str | Path | None
-_MOST_CELLS_FOR_PROCESSES = 2_000_000
-_FEWEST_SECONDS_FOR_PROCESSES = 20
 
 
 def _gather_inputs(
@@ -62,8 +60,7 @@ def check_study(table: Table = None, *, settings: str | Path | None = None, **op
     return _plan(*_gather_inputs(table, settings, options), None)
 
 
-def _posterior(plan: Plan, checkpoints: Checkpoints | None, n_jobs: int | None) -> PanelClassifier:
-    saved = checkpoints.folder / "posterior.nc" if checkpoints else None
+def _posterior(plan: Plan, saved: Path | None, n_jobs: int | None) -> PanelClassifier:
     if saved is not None:
         with suppress(FileNotFoundError, ValueError):
             return PanelClassifier.load(saved)
@@ -84,28 +81,10 @@ def _seconds_expected(plan: Plan, workers: int) -> float:
     return 5 + (6 + plan.n_folds + later) * fold * slowness / workers
 
 
-def _load_sampler() -> None:
-    from ..model.engines.embedded.sampler import load_kernels
-
-    load_kernels()
-
-
-def _repays_processes(plan: Plan, n_jobs: int | None) -> bool:
-    """Small fits spend much of their time in Python, where threads wait for one another.
-
-    Processes take seconds to start and each holds the table, so the rest keep to threads.
-    """
-    return (
-        effective_n_jobs(n_jobs) > 1
-        and plan.settings.engine == "embedded"
-        and plan.cohort.X.size < _MOST_CELLS_FOR_PROCESSES
-        and _seconds_expected(plan, 1) > _FEWEST_SECONDS_FOR_PROCESSES
-    )
-
-
-def _conduct(plan: Plan, model: PanelClassifier, n_jobs: int | None) -> StudyResult:
+def _conduct(plan: Plan, checkpoints: Checkpoints | None, n_jobs: int | None) -> StudyResult:
     cohort, settings, baseline = plan.cohort, plan.settings, plan.model.baseline()
     npc_seed, lock_seed = spawn_seeds(settings.random_state, 2)
+    model = _posterior(plan, checkpoints.folder / "posterior.nc" if checkpoints else None, n_jobs)
     search = plan.search.search(model, cohort.X)
 
     folds = make_folds(cohort.outcome.is_case, plan.n_folds, cohort.groups, settings.random_state)
@@ -193,13 +172,8 @@ def run_study(
                 else f"{5 * round(expected / 5)} seconds"
             )
             print(f"{plan}\nA fresh run should take roughly {duration}.\n", file=sys.stderr)
-        started = (
-            start_processes(n_jobs, _load_sampler) if _repays_processes(plan, n_jobs) else None
-        )
         with _quiet_fits(), progress_bars(progress), remembering(checkpoints):
-            model = _posterior(plan, checkpoints, n_jobs)
-            with on_processes(started):
-                result = _conduct(plan, model, n_jobs)
+            result = _conduct(plan, checkpoints, n_jobs)
         if out is not None:
             result.save(out, overwrite=True)
     if not result.record.headline.converged:

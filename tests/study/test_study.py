@@ -1,5 +1,4 @@
 import json
-import multiprocessing
 import shutil
 
 import numpy as np
@@ -90,18 +89,6 @@ def test_its_settings_repeat_it_on_any_number_of_cores(study, tmp_path):
     _, folder, _ = study
     command("run", folder / "study.toml", "--out", tmp_path, "--jobs", 4)
     assert stored_numbers(tmp_path) == stored_numbers(folder)
-
-
-def test_worker_processes_give_the_same_numbers_quietly(tmp_path, monkeypatch, capfd):
-    table = study_table().drop(columns="id")
-    table.loc[0, "sex"] = "X"  # a level that one fold has not seen
-    quick_study(table, covariates="sex", out=tmp_path / "one")
-    monkeypatch.setattr("bayespanel.study.protocol._FEWEST_SECONDS_FOR_PROCESSES", 0)
-    monkeypatch.setattr(bp.NeymanPearsonClassifier, "fit", None)  # so it must run elsewhere
-    quick_study(table, covariates="sex", out=tmp_path / "two", n_jobs=2)
-    assert stored_numbers(tmp_path / "two") == stored_numbers(tmp_path / "one")
-    assert "Warning" not in capfd.readouterr().err
-    assert not [child for child in multiprocessing.active_children() if "Loky" in child.name]
 
 
 def test_reopens_whole(study):
