@@ -1,10 +1,13 @@
 """The one runner for chains, folds and splits: workers, seeds, progress and interruption."""
 
+import sys
 import threading
 import uuid
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
@@ -12,7 +15,7 @@ from typing import Any, Protocol, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from joblib import Parallel, delayed, parallel_config
+from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
@@ -25,6 +28,7 @@ _BAR = "{desc}{bar:30} {n_fmt}/{total_fmt} [{elapsed}<{remaining}]"
 _show_progress = ContextVar("show_progress", default=False)
 _worker = threading.local()
 _abandoned_runs: set[uuid.UUID] = set()
+_SWITCH_SECONDS = 1e-4
 
 
 class Bulky:
@@ -129,12 +133,81 @@ def _remembered(
     return result
 
 
-def _as_task(run: uuid.UUID, *task: Any) -> Any:
+class _SpareCores:
+    """How many of a run's cores have no task. It is negative while tasks wait for a core."""
+
+    def __init__(self, count: int) -> None:
+        self.count, self.lock = count, threading.Lock()
+
+    def add(self, change: int) -> None:
+        with self.lock:
+            self.count += change
+
+    def take(self) -> bool:
+        with self.lock:
+            found = self.count > 0
+            self.count -= found
+            return found
+
+
+_spare_cores: dict[uuid.UUID, _SpareCores] = {}  # a worker in another process finds none
+
+
+def _on_own_core(run: uuid.UUID, function: Callable[..., Result], *arguments: Any) -> Result:
     _worker.run = run
     try:
-        return _remembered(*task)
+        return function(*arguments)
     finally:
         _worker.run = None
+        if spare := _spare_cores.get(run):
+            spare.add(1)
+
+
+def _run_inner(tasks: list[tuple]) -> list[Any]:
+    """Run a task's own tasks in its thread, and on any core that has nothing left to do."""
+    run, waiting = _worker.run, deque(enumerate(tasks))
+    spare, results = _spare_cores.get(run, _SpareCores(0)), [None] * len(tasks)
+    helpers: list[Future] = []
+
+    def work() -> None:
+        try:
+            while (item := _next(waiting)) is not None:
+                if waiting and spare.take():
+                    helpers.append(threads.submit(_on_own_core, run, work))
+                results[item[0]] = _remembered(*item[1])
+        finally:
+            waiting.clear()  # after an error, nobody starts another task
+
+    with ThreadPoolExecutor(len(tasks) + 1) as threads:
+        work()
+        for helper in helpers:
+            spare.add(1)  # while this thread only waits
+            helper.exception()
+            spare.add(-1)
+            helper.result()
+    return results
+
+
+def _next(waiting: deque) -> Any:
+    with suppress(IndexError):
+        return waiting.popleft()
+
+
+@contextmanager
+def _sharing_cores(workers: int, n_tasks: int) -> Iterator[uuid.UUID]:
+    run, usual = uuid.uuid4(), sys.getswitchinterval()
+    _spare_cores[run] = _SpareCores(workers - n_tasks)
+    # A thread back from a kernel needs the interpreter only briefly, and would wait 5 ms for it.
+    sys.setswitchinterval(min(usual, _SWITCH_SECONDS) if workers > 1 else usual)
+    try:
+        with single_threaded_blas():
+            yield run
+    except BaseException:
+        _abandoned_runs.add(run)
+        raise
+    finally:
+        sys.setswitchinterval(usual)
+        del _spare_cores[run]
 
 
 def run_tasks(
@@ -148,34 +221,38 @@ def run_tasks(
     """Call `function` with each tuple of arguments, and return the results in order.
 
     Workers are threads, as the samplers release the GIL, unless `joblib.parallel_config` names
-    another backend. Tasks started by a task run in its thread: the cores are already taken.
+    another backend. Tasks started by a task ignore `n_jobs` and share the outermost call's cores.
     """
     memory, place = getattr(_worker, "place", (None, ())) if remember else (None, ())
-    keyed: list[tuple] = [
-        (function, task, memory, (*place, label, number)) for number, task in enumerate(tasks)
-    ]
+    keys = [(*place, label, number) for number in range(len(tasks))]
     if _inside_task():
-        return [_remembered(*task) for task in keyed]
-    run = uuid.uuid4()
-    keyed = [(function, tuple(map(_for_sending, task)), *rest) for _, task, *rest in keyed]
+        return _run_inner([(function, t, memory, key) for t, key in zip(tasks, keys, strict=True)])
+    # Memory is read and written here too, as a worker in another process cannot.
+    finished = [memory and memory.get(key) for key in keys]
+    waiting = [number for number, result in enumerate(finished) if result is None]
+    calls = [(function, tuple(map(_for_sending, tasks[n])), memory, keys[n]) for n in waiting]
     workers = Parallel(n_jobs=n_jobs, prefer="threads", return_as="generator", batch_size=1)
-    try:
-        with single_threaded_blas():
-            # Memory is read and written here too, as a worker in another process cannot.
-            finished = [memory and memory.get(key) for *_, key in keyed]
-            waiting = [number for number, result in enumerate(finished) if result is None]
-            results = workers(delayed(_as_task)(run, *keyed[number]) for number in waiting)
-            if _show_progress.get():
-                done = len(tasks) - len(waiting)
-                results = tqdm(results, label.ljust(22), len(tasks), initial=done, bar_format=_BAR)
-            for number, result in zip(waiting, results, strict=True):
-                finished[number] = result
-                if memory is not None:
-                    memory.put(keyed[number][-1], result)
-            return cast(list[Result], finished)
-    except BaseException:
-        _abandoned_runs.add(run)
-        raise
+    with _sharing_cores(effective_n_jobs(workers.n_jobs), len(calls)) as run:
+        results = workers(delayed(_on_own_core)(run, _remembered, *call) for call in calls)
+        if _show_progress.get():
+            done = len(tasks) - len(waiting)
+            results = tqdm(results, label.ljust(22), len(tasks), initial=done, bar_format=_BAR)
+        for number, result in zip(waiting, results, strict=True):
+            finished[number] = result
+            if memory is not None:
+                memory.put(keys[number], result)
+    return cast(list[Result], finished)
+
+
+@contextmanager
+def meanwhile(n_jobs: int | None, job: Callable[[], Result]) -> Iterator[Future[Result]]:
+    """Do a job that cannot be divided while the block runs; with one core, before it."""
+    with ThreadPoolExecutor(1) as thread:
+        outcome = thread.submit(job)
+        if effective_n_jobs(n_jobs) == 1:
+            outcome.result()
+        yield outcome
+    outcome.result()
 
 
 @contextmanager

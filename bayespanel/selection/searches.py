@@ -15,7 +15,7 @@ FIRST_BATCH = 4
 
 
 def _widened(coef: np.ndarray, width: int) -> np.ndarray:
-    return np.pad(coef, ((0, 0), (0, width - coef.shape[1])))
+    return np.hstack([coef, np.zeros((len(coef), width - coef.shape[1]))])
 
 
 def nested_projections(reference: Reference, targets: Targets, ranking: list[str]) -> list[Fits]:
@@ -58,18 +58,21 @@ class _Step:
         """The most that each column can lower the loss.
 
         Risks moved linearly by one Newton step match the target's moments. If they stay within
-        [0, 1], their entropy is a lower bound on the loss (weak duality).
+        [0, 1], the gain is at most their KL from the current risks (weak duality). That in turn is
+        bounded by (1 + u) log(1 + u) - u <= u²/2 - u³/6 + u⁴/3, which saves the logarithms.
         """
         total = np.zeros(values.shape[1])
         for k, weight in enumerate(self.targets.weight):
             score, information, slopes = self._adjusted(values, values * values, k)
             move = (values - self.design @ slopes).T * (score / information)[:, None]
-            moved = self.risk[k] + self.weights[k] * move
-            feasible = ((moved >= 0) & (moved <= 1)).all(axis=1)
+            risk, variance, squared = self.risk[k], self.weights[k], move * move
+            feasible = ((move * risk).max(axis=1) <= 1) & ((move * (risk - 1)).max(axis=1) <= 1)
+            chi_squared = score**2 / information
+            bound = chi_squared / 2 - (squared * move) @ (variance * (1 - 2 * risk) / 6)
+            bound += (squared * squared) @ (variance * (1 - 3 * variance) / 3)
             everything = self.current.loss[k] - self.targets.entropy[k]
-            total += weight * np.where(
-                feasible, np.minimum(score**2 / information, everything), everything
-            )
+            best_bound = np.minimum(np.minimum(bound, chi_squared), everything)
+            total += weight * np.where(feasible, best_bound, everything)
         return total
 
     def gains(self, values: np.ndarray) -> np.ndarray:

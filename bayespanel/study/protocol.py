@@ -13,17 +13,17 @@ from joblib import effective_n_jobs
 from ..data.formula import UnseenLevelWarning
 from ..data.reading.table import TableSource, read_source
 from ..data.splits import make_folds
-from ..decision.criterion import npc
+from ..decision.criterion import NPCResult, npc
 from ..evidence.comparison import compare
 from ..evidence.cross_validation import gather, run_folds
 from ..model.classifier import PanelClassifier
 from ..model.diagnostics import ConvergenceWarning
-from ..parallel import progress_bars, remembering, spawn_seeds
+from ..parallel import meanwhile, progress_bars, remembering, single_threaded_blas, spawn_seeds
 from ..selection.path import validate_search
 from . import tables as tabulate
 from .checkpoints import Checkpoints
 from .folder import working_in
-from .locking import lock
+from .locking import Locked, lock
 from .plan import Plan, make_plan
 from .result import StudyResult
 from .settings import Settings, from_toml
@@ -63,12 +63,10 @@ def check_study(table: Table = None, *, settings: str | Path | None = None, **op
 def _posterior(plan: Plan, saved: Path | None, n_jobs: int | None) -> PanelClassifier:
     if saved is not None:
         with suppress(FileNotFoundError, ValueError):
-            return PanelClassifier.load(saved)
+            if saved.exists():  # or the netCDF libraries would be imported for nothing
+                return PanelClassifier.load(saved)
     model = plan.model.set_params(n_jobs=n_jobs).fit(plan.cohort.X, plan.cohort.outcome.labels)
-    model.set_params(n_jobs=None)
-    if saved is not None:
-        model.save(saved)
-    return model
+    return model.set_params(n_jobs=None)
 
 
 def _seconds_expected(plan: Plan, workers: int) -> float:
@@ -81,45 +79,57 @@ def _seconds_expected(plan: Plan, workers: int) -> float:
     return 5 + (6 + plan.n_folds + later) * fold * slowness / workers
 
 
-def _conduct(plan: Plan, checkpoints: Checkpoints | None, n_jobs: int | None) -> StudyResult:
+def _criterion(plan: Plan, max_size: int, seed: int, n_jobs: int | None) -> NPCResult:
+    return npc(
+        {"baseline": plan.model.baseline(), "path": plan.search.set_params(max_size=max_size)},
+        plan.cohort.X,
+        plan.cohort.outcome.labels,
+        target=plan.targets[0],
+        n_jobs=n_jobs,
+        n_splits=plan.settings.npc_splits,
+        groups=plan.cohort.groups,
+        random_state=seed,
+    )
+
+
+def _conduct(
+    plan: Plan, checkpoints: Checkpoints | None, n_jobs: int | None
+) -> tuple[StudyResult, dict[str, str]]:
+    """The result and, for a study that is to be saved, its figures."""
     cohort, settings, baseline = plan.cohort, plan.settings, plan.model.baseline()
     npc_seed, lock_seed = spawn_seeds(settings.random_state, 2)
-    model = _posterior(plan, checkpoints.folder / "posterior.nc" if checkpoints else None, n_jobs)
+    saved = checkpoints.folder / "posterior.nc" if checkpoints else None
+    model = _posterior(plan, saved, n_jobs)
     search = plan.search.search(model, cohort.X)
-
     folds = make_folds(cohort.outcome.is_case, plan.n_folds, cohort.groups, settings.random_state)
-    path = validate_search(search, cohort, folds, n_jobs, settings.random_state)
+    with meanwhile(n_jobs, lambda: saved and model.save(saved)):
+        path = validate_search(search, cohort, folds, n_jobs, settings.random_state)
     results = run_folds(
         baseline, cohort, folds, settings.random_state, n_jobs, "Baseline in each fold"
     )
     evidence = compare({"baseline": gather(results, None, cohort, folds), "full": path.full})
     fits = {"the posterior": (model.diagnostics_,), "cross-validation": path.full.diagnostics}
     fits["the baseline"] = evidence.evaluations["baseline"].diagnostics
-    tables = tabulate.of_plan(plan) | tabulate.of_evidence(model, path, evidence)
-
-    locked = None
-    if plan.targets:
-        capped = plan.search.set_params(max_size=len(path.ranking))
-        criterion = npc(
-            {"baseline": baseline, "path": capped},
-            cohort.X,
-            cohort.outcome.labels,
-            target=plan.targets[0],
-            n_jobs=n_jobs,
-            n_splits=settings.npc_splits,
-            groups=cohort.groups,
-            random_state=npc_seed,
-        )
+    with meanwhile(n_jobs, lambda: tabulate.of_evidence(model, path, evidence)) as early_tables:
+        criterion = _criterion(plan, len(path.ranking), npc_seed, n_jobs) if plan.targets else None
+    tables = tabulate.of_plan(plan) | early_tables.result()
+    if criterion is not None:
         tables["npc"], fits["NPC"] = criterion.to_frame().rename(str), criterion.diagnostics
-    if worth_locking(plan, evidence):
-        locked = lock(plan, lock_seed, n_jobs)
+
+    def concluded(locked: Locked | None) -> StudyResult:
+        whole = tables | {"convergence": tabulate.of_diagnostics(fits)}
+        record, panel = conclude(plan, path, evidence, locked, whole["convergence"])
+        return StudyResult(record, whole, model, panel, plan.record.source)
+
+    # No figure shows the locked test, so they can all be drawn while it is made.
+    with meanwhile(n_jobs, concluded(None)._drawings if checkpoints else dict) as drawings:
+        locked = lock(plan, lock_seed, n_jobs) if worth_locking(plan, evidence) else None
+    if locked is not None:
         tables["outer_splits"], fits["locking"] = locked.splits, locked.final.diagnostics
         fits["the outer splits"] = tuple(
             fit for attempt in locked.outer for fit in attempt.diagnostics
         )
-    tables["convergence"] = tabulate.of_diagnostics(fits)
-    record, panel = conclude(plan, path, evidence, locked, tables["convergence"])
-    return StudyResult(record, tables, model, panel, plan.record.source)
+    return concluded(locked), drawings.result()
 
 
 @contextmanager
@@ -128,6 +138,8 @@ def _quiet_fits() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.simplefilter("ignore", UnseenLevelWarning)
+        # The figures' own filter can be undone by a fit that runs beside them.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
 
 
@@ -172,10 +184,15 @@ def run_study(
                 else f"{5 * round(expected / 5)} seconds"
             )
             print(f"{plan}\nA fresh run should take roughly {duration}.\n", file=sys.stderr)
-        with _quiet_fits(), progress_bars(progress), remembering(checkpoints):
-            result = _conduct(plan, checkpoints, n_jobs)
+        with (
+            _quiet_fits(),
+            progress_bars(progress),
+            remembering(checkpoints),
+            single_threaded_blas(),
+        ):
+            result, drawings = _conduct(plan, checkpoints, n_jobs)
         if out is not None:
-            result.save(out, overwrite=True)
+            result._write(Path(out), True, drawings)
     if not result.record.headline.converged:
         warnings.warn(result.record.problems[0], ConvergenceWarning, stacklevel=2)
     return result

@@ -1,7 +1,6 @@
 """The HTML reports. Everything that came from a user's file passes through autoescaping."""
 
 from base64 import b64encode
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..data.files import write_text
 from ..data.result import Estimate
-from .figures import evaluation_figures, rendered, study_figures
+from .figures import evaluation_figures, rendered
 from .wording import methods
 
 if TYPE_CHECKING:
@@ -26,8 +25,7 @@ def _interval(row: pd.Series, name: str, spec: str, prefix: str | None = None) -
     return text.replace(" to ", "\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}")
 
 
-def _write(template: str, figures: Callable, folder: Path, **values: Any) -> None:
-    drawings = rendered(figures)
+def _write(template: str, drawings: dict[str, str], folder: Path, **values: Any) -> None:
     for name, svg in drawings.items():
         write_text(folder / "figures" / f"{name}.svg", svg)
     environment = Environment(
@@ -48,13 +46,13 @@ def _write(template: str, figures: Callable, folder: Path, **values: Any) -> Non
     write_text(folder / "report.html", environment.get_template(template).render(values))
 
 
-def write_study_report(result: "StudyResult", folder: Path) -> None:
+def write_study_report(result: "StudyResult", drawings: dict[str, str], folder: Path) -> None:
     full = result.evidence.evaluations["full"]
     columns, fits = result.tables["columns"], result.tables["convergence"]
     shares = columns[columns["role"].isin(["covariate", "marker"])].filter(like="_in_").fillna(0)
     _write(
         "study.html",
-        partial(study_figures, result),
+        drawings,
         folder,
         record=result.record,
         tables=result.tables,
@@ -69,5 +67,5 @@ def write_study_report(result: "StudyResult", folder: Path) -> None:
 
 
 def write_validation_report(validation: "Validation", folder: Path) -> None:
-    figures = partial(evaluation_figures, validation.evaluation)
-    _write("validation.html", figures, folder, result=validation, panel=validation.panel)
+    drawings = rendered(partial(evaluation_figures, validation.evaluation))
+    _write("validation.html", drawings, folder, result=validation, panel=validation.panel)

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,7 +18,7 @@ from ..evidence.comparison import Comparison
 from ..evidence.evaluation import Evaluation
 from ..evidence.predictions import Predictions
 from ..model.classifier import PanelClassifier
-from .folder import staged
+from .folder import require_unused, staged
 from .panel import LockedPanel
 from .record import FORMAT_VERSION, Record, TableLayout
 from .settings import from_toml, to_toml
@@ -91,9 +91,17 @@ class StudyResult(Result):
 
     def save(self, folder: str | Path, overwrite: bool = False) -> None:
         """Write the report, locked test, posterior, tables, figures and settings."""
+        require_unused(Path(folder), overwrite)
+        self._write(Path(folder), overwrite, self._drawings())
+
+    def _drawings(self) -> dict[str, str]:
+        from .figures import rendered, study_figures
+
+        return rendered(partial(study_figures, self))
+
+    def _write(self, folder: Path, overwrite: bool, drawings: dict[str, str]) -> None:
         from .report import write_study_report
 
-        folder = Path(folder)
         with staged(folder, "study.json", overwrite) as stage:
             self.model.save(stage / "posterior.nc")
             if self.panel is not None:
@@ -121,7 +129,7 @@ class StudyResult(Result):
                     folder / "study.original.toml"
                 )  # the user's own file, perhaps with comments
             write_text(stage / "study.toml", settings)
-            write_study_report(self, stage)
+            write_study_report(self, drawings, stage)
 
 
 def _digest(path: Path) -> str:

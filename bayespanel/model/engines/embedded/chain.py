@@ -38,11 +38,17 @@ class Chain:
         )
         self.tuning = rules.initial_tuning(data, prior)
 
-    def run(
-        self, data: Data, draws: int, thin: int = 1, moments: np.ndarray | None = None
+    def _lay_out(self, data: Data) -> Scratch:
+        """The state is laid out anew too, as the chain may have come from another process."""
+        self.state = State._make(map(isolated, self.state))
+        return Scratch.for_data(data)
+
+    def run(self, data: Data, draws: int, thin: int = 1) -> Block:
+        return self._advance(data, self._lay_out(data), draws, thin, np.zeros((0, 4)))
+
+    def _advance(
+        self, data: Data, work: Scratch, draws: int, thin: int, moments: np.ndarray
     ) -> Block:
-        # Laid out anew each time, as the chain may have been copied from another process.
-        self.state, work = State._make(map(isolated, self.state)), Scratch.for_data(data)
         n_columns, n_fixed = len(data.columns), len(data.fixed_precision)
         coefs = np.empty((draws, n_columns), np.float32)
         prior_sds = np.empty((draws, n_columns - n_fixed), np.float32)
@@ -54,35 +60,34 @@ class Chain:
             advance(
                 *(self.rng, data, self.prior, self.state, self.tuning, work),
                 (first, min(first + length, total), thin),
-                np.zeros((0, 4)) if moments is None else moments,
-                *(coefs, prior_sds, records),
+                *(moments, coefs, prior_sds, records),
             )
         return Block(coefs, prior_sds, dict(zip(RECORDED, records.T, strict=True)))
 
-    def _window(self, data: Data, length: int) -> tuple[Block, np.ndarray]:
+    def _window(self, data: Data, work: Scratch, length: int) -> tuple[Block, np.ndarray]:
         moments = np.zeros((len(self.tuning.scale), 4))
-        block = self.run(data, length, moments=moments)
+        block = self._advance(data, work, length, 1, moments)
         self.tuning.step_size[0] = np.exp(np.log(block.records["step_size"][length // 3 :]).mean())
         return block, moments
 
     def warm_up(self, data: Data) -> None:
         """Find the bulk of the posterior, then learn its scales, then settle the step size."""
-        prior, tuning = self.prior, self.tuning
+        prior, tuning, work = self.prior, self.tuning, self._lay_out(data)
         path_length = rules.PATH_IN_WIDTHS
         for length in 20, 30:
-            block, _ = self._window(data, length)
+            block, _ = self._window(data, work, length)
             rules.set_geometry(tuning, data, block.coefs[-10:])
             rules.set_active_share(tuning, data, prior, self.state, block.prior_sds[-10:])
             rules.set_steps(tuning, min(path_length, 32 * tuning.step_size[0]))
             rules.set_mix(tuning, data, prior, self.state, handover_rate=1e-3)
         for length in 50, 100:
-            block, moments = self._window(data, length)
+            block, moments = self._window(data, work, length)
             path_length = rules.set_scales(tuning, data, moments)
             rules.set_steps(tuning, path_length)
             rules.set_pool(tuning, data, np.square(block.coefs).mean(axis=0))
             rules.set_active_share(tuning, data, prior, self.state, block.prior_sds[::5])
         swaps = max(tuning.mix[ROUNDS] * tuning.mix[SWAPS], 1)
         handover_rate = block.records["handovers"].mean() / swaps
-        self._window(data, 40)
+        self._window(data, work, 40)
         rules.set_steps(tuning, path_length)
         rules.set_mix(tuning, data, prior, self.state, handover_rate)
