@@ -1,6 +1,7 @@
 from .data import datasets as datasets
 from .data.formula import UnseenLevelWarning as UnseenLevelWarning
 from .data.preprocessing import Preprocessor as Preprocessor
+from .data.reading.layouts import UnmatchedSamplesWarning as UnmatchedSamplesWarning
 from .data.reading.table import read_table as read_table
 from .data.result import Estimate as Estimate
 from .decision.criterion import NPCResult as NPCResult
@@ -19,6 +20,7 @@ from .decision.roc_bands import np_roc as np_roc
 from .decision.roc_bands import np_roc_from_scores as np_roc_from_scores
 from .decision.targets import Sensitivity as Sensitivity
 from .decision.targets import Specificity as Specificity
+from .decision.targets import TooFewSubjects as TooFewSubjects
 from .decision.umbrella import NeymanPearsonClassifier as NeymanPearsonClassifier
 from .evidence.comparators import PenalizedClassifier as PenalizedClassifier
 from .evidence.comparison import Comparison as Comparison
@@ -46,15 +48,17 @@ from .model.engines.stan import StanEngine as StanEngine
 from .model.priors import HierarchicalNormal as HierarchicalNormal
 from .model.priors import Horseshoe as Horseshoe
 from .model.priors import RegularizedHorseshoe as RegularizedHorseshoe
+from .model.summary import Summary as Summary
 from .parallel import progress_bars as progress_bars
 from .selection.classifier import ProjectedClassifier as ProjectedClassifier
 from .selection.path import SelectionPath as SelectionPath
 from .selection.path import select_markers as select_markers
+from .selection.prior_sensitivity import prior_sensitivity as prior_sensitivity
 from .selection.projection import Projection as Projection
 from .selection.projection import project as project
 from .selection.search import MarkerSearch as MarkerSearch
-from .selection.sensitivity import prior_sensitivity as prior_sensitivity
 from .study.panel import LockedPanel as LockedPanel
+from .study.plan import Plan as Plan
 from .study.protocol import check_study as check_study
 from .study.protocol import run_study as run_study
 from .study.result import StudyResult as StudyResult

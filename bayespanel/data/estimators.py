@@ -37,7 +37,7 @@ class LogOddsClassifier(BinaryClassifier, ABC):
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Log odds of `classes_[1]`, whichever label is the case; shape (subjects,)."""
-        return self.log_odds(X) * _sign(self, self.case_)
+        return self.log_odds(X) * case_sign(self, self.case_)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Probabilities in the order of `classes_`; shape (subjects, 2)."""
@@ -53,7 +53,7 @@ class LogOddsClassifier(BinaryClassifier, ABC):
         return self.classes_[chosen]
 
 
-def _sign(fitted: Any, case: Any) -> int:
+def case_sign(fitted: Any, case: Any) -> int:
     return 1 if fitted.classes_[1] == case else -1
 
 
@@ -100,7 +100,7 @@ def fit_on_rows(
 def case_scores(fitted: Any, X: Any, case: Any) -> np.ndarray:
     """Scores that rise towards the case, on whatever scale the estimator has."""
     if hasattr(fitted, "decision_function"):
-        return np.ravel(fitted.decision_function(X)).astype(float) * _sign(fitted, case)
+        return np.ravel(fitted.decision_function(X)).astype(float) * case_sign(fitted, case)
     return fitted.predict_proba(X)[:, list(fitted.classes_).index(case)].astype(float)
 
 

@@ -19,7 +19,8 @@ def as_frame(X: Any) -> pd.DataFrame:
         from sklearn.utils import check_array  # slow to import, and a locked test never needs it
 
         X = pd.DataFrame(check_array(X, ensure_all_finite="allow-nan")).add_prefix("x")
-    frame = X.set_axis(X.columns.map(str), axis=1)
+    named = X.columns.inferred_type == "string" and not X.columns.hasnans
+    frame = X if named else X.set_axis(X.columns.map(str), axis=1)
     if frame.columns.has_duplicates:
         repeated = frame.columns[frame.columns.duplicated()].unique()
         raise ValueError(f"More than one column is called {listed(repeated)}. Rename or drop them.")
@@ -63,39 +64,51 @@ def take_rows(X: Any, rows: np.ndarray) -> Any:
     return None if X is None else X.iloc[rows] if hasattr(X, "iloc") else X[rows]
 
 
-def _not_numeric(frame: pd.DataFrame) -> pd.Index:
-    return frame.columns[[dtype.kind not in "biuf" for dtype in frame.dtypes]]
+def is_numeric(frame: pd.DataFrame) -> np.ndarray:
+    """Which columns are stored as numbers or booleans."""
+    return np.array([dtype.kind in "biuf" for dtype in frame.dtypes.tolist()], bool)
 
 
-def category_columns(frame: pd.DataFrame) -> list[str]:
+def _positions(frame: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
+    where = {name: position for position, name in enumerate(frame.columns.tolist())}
+    require_columns(columns, where, "needed by the model")
+    return np.array([where[name] for name in columns], int)
+
+
+def category_columns(frame: pd.DataFrame, columns: Sequence[str] | None = None) -> list[str]:
     """The columns of text. A column that is mostly numbers is not one, whatever else it holds."""
+    positions = np.arange(frame.shape[1]) if columns is None else _positions(frame, columns)
+    text = (frame.iloc[:, j] for j in positions[~is_numeric(frame)[positions]])
     return [
-        name
-        for name in _not_numeric(frame)
-        if isinstance(frame[name].dtype, pd.CategoricalDtype)
-        or not parse_cells(frame[name]).mostly_numbers
+        cells.name
+        for cells in text
+        if isinstance(cells.dtype, pd.CategoricalDtype) or not parse_cells(cells).mostly_numbers
     ]
 
 
 def numeric_values(frame: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
     """The columns as floats: NaN for a gap, and an infinity for beyond an unstated limit."""
-    require_columns(columns, frame.columns, "needed by the model")
-    frame = frame[list(columns)]
-    text = _not_numeric(frame)
-    numbers = frame.drop(columns=text).reindex(columns=frame.columns) if len(text) else frame
+    positions = _positions(frame, columns)
+    numeric = is_numeric(frame)[positions]
+    numbers = frame.take(positions[numeric], axis=1)
     values = numbers.to_numpy(dtype=float, na_value=np.nan, copy=True)
     if (infinite := np.isinf(values).any(axis=0)).any():
-        raise ValueError(f"Column {listed(frame.columns[infinite])} holds infinity. Correct it.")
-    for name in text:
-        values[:, frame.columns.get_loc(name)], _, unread = parse_cells(frame[name])
+        raise ValueError(f"Column {listed(numbers.columns[infinite])} holds infinity. Correct it.")
+    if numeric.all():
+        return values
+    whole = np.empty((len(frame), len(positions)), order="F")
+    whole[:, numeric] = values
+    for j in np.flatnonzero(~numeric):
+        cells = frame.iloc[:, positions[j]]
+        whole[:, j], _, unread = parse_cells(cells)
         if unread.any():
             raise ValueError(
-                f"Column {name!r} should hold numbers, but has "
-                f"{listed(frame[name][unread].unique())} (rows {listed(frame.index[unread], 5)}). "
+                f"Column {cells.name!r} should hold numbers, but has "
+                f"{listed(cells[unread].unique())} (rows {listed(frame.index[unread], 5)}). "
                 "Write each as a number, as <LOD if it is below the detection limit, or as an "
                 "empty cell if it is unknown."
             )
-    return values
+    return whole
 
 
 def require_aligned(y: Any, other: Any, name: str) -> None:

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from .messages import listed
 
-INDETERMINATE = "indeterminate"
+INDETERMINATE, NO_RESULT = "indeterminate", "no result"
+NO_LEVEL, UNKNOWN_LEVEL = -1, -2
 
 
 class Outcome(NamedTuple):
@@ -75,6 +76,11 @@ def read_outcome(y: ArrayLike, case: Any = None, *, may_guess: bool = False) -> 
     return Outcome(classes, classes[code], codes == code)
 
 
+def require_known_labels(labels: ArrayLike, classes: np.ndarray) -> None:
+    if unknown := set(np.ravel(labels).tolist()) - set(classes.tolist()):
+        raise ValueError(f"y has {listed(unknown)}; the model knows {listed(classes)}.")
+
+
 def stated_case(estimator: Any, case: Any = None) -> Any:
     """`case`, or failing that the one given to `estimator` or to an estimator inside it."""
     if case is not None:
@@ -94,3 +100,11 @@ def label_keys(labels: pd.Series) -> pd.Series:
     codes, distinct = pd.factorize(labels)
     keys = np.array([*(label_key(label) or None for label in distinct), None], dtype=object)
     return pd.Series(keys[codes], labels.index, dtype=object, name=labels.name)
+
+
+def level_codes(labels: pd.Series, levels: list[str]) -> np.ndarray:
+    """Each label's position among `levels`, or `NO_LEVEL` for a gap, or `UNKNOWN_LEVEL`."""
+    codes, distinct = pd.factorize(labels)
+    known = {label_key(level): number for number, level in enumerate(levels)} | {"": NO_LEVEL}
+    numbers = [known.get(label_key(label), UNKNOWN_LEVEL) for label in distinct.tolist()]
+    return np.array([*numbers, NO_LEVEL])[codes]

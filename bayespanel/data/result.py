@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from .checks import require_share
 from .messages import listed
 
 
@@ -45,8 +46,7 @@ class Result(ABC):
 
 
 def tail_probabilities(confidence: float) -> tuple[float, float]:
-    if not 0 < confidence < 1:
-        raise ValueError(f"confidence must lie between 0 and 1, such as 0.95, not {confidence!r}.")
+    require_share(confidence, "confidence", "0.95")
     return (1 - confidence) / 2, (1 + confidence) / 2
 
 

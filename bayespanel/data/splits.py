@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..parallel import Seed, spawn_seeds
+from .frames import require_aligned
 from .messages import listed
 
 
@@ -25,6 +26,15 @@ def group_codes(groups: Any, n_rows: int) -> np.ndarray:
     if (codes < 0).any():
         gaps = listed(np.flatnonzero(codes < 0))
         raise ValueError(f"groups is missing at positions {gaps}. Name every row's subject.")
+    return codes
+
+
+def subjects_of(groups: Any, y: Any) -> np.ndarray | None:
+    """The codes of a user's `groups`, if there are any, once they are known to pair with `y`."""
+    if groups is None:
+        return None
+    codes = group_codes(groups, len(y))
+    require_aligned(y, groups, "groups")
     return codes
 
 

@@ -25,6 +25,11 @@ def share_confidence(sensitivity: Sensitivity, specificity: Specificity) -> list
     ]
 
 
+def as_cut(targets: list[Any]) -> list[Target]:
+    """One target as it stands; or two, each at the confidence that its own cut-off needs."""
+    return share_confidence(*targets) if len(targets) == 2 else targets
+
+
 def uncrossed(rule_out: Cutoff, rule_in: Cutoff) -> tuple[Cutoff, Cutoff]:
     """Where the cut-offs cross, any one between them keeps both promises; take the middle."""
     if rule_out.threshold <= rule_in.threshold:
@@ -77,9 +82,9 @@ class GreyZoneClassifier(CutoffClassifier):
         )
         counts = [number_to_hold_out(cohort, target) for target in targets]
         seed = spawn_seeds(self.random_state, 1)[0]
-        calibrated = fit_and_cut(self.estimator, cohort, targets, counts, self.complete_only, seed)
-        self._adopt(calibrated)
-        self.cutoffs_ = uncrossed(*calibrated.cutoffs)
+        cut = fit_and_cut(self.estimator, cohort, targets, counts, self.complete_only, seed)
+        self._adopt(cut)
+        self.cutoffs_ = uncrossed(*cut.cutoffs)
         return self
 
     def predict(self, X: Any) -> np.ndarray:

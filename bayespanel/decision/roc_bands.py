@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv
+from sklearn.base import clone
 
 from ..data.estimators import case_scores, diagnostics_of
 from ..data.frames import take_rows
@@ -144,7 +145,7 @@ def np_roc(
     is_case = cohort.outcome.is_case
     count = count_subjects(is_case, cohort.groups) // 2
     tasks = [
-        (estimator, cohort, three_way_split(is_case, count, cohort.groups, seed), seed)
+        (clone(estimator), cohort, three_way_split(is_case, count, cohort.groups, seed), seed)
         for seed in spawn_seeds(random_state, n_splits)
     ]
     results = run_tasks(_split_scores, tasks, n_jobs=n_jobs, label="NP-ROC")

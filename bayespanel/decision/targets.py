@@ -9,6 +9,8 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy import special
 
+from ..data.checks import require_share
+
 FEWEST_TO_LEARN_FROM = 10
 _CONVENTIONAL_LEVELS = (0.99, 0.95, 0.9, 0.85, 0.8, 0.75, 0.7, 0.6, 0.5)
 
@@ -26,9 +28,8 @@ class Target:
     protects_cases: ClassVar[bool]
 
     def __post_init__(self) -> None:
-        for name, value in (self.name, self.level), ("confidence", self.confidence):
-            if not 0 < value < 1:
-                raise ValueError(f"{name} must lie between 0 and 1, such as 0.95, not {value!r}.")
+        require_share(self.level, self.name, "0.95")
+        require_share(self.confidence, "confidence", "0.95")
 
     def __str__(self) -> str:
         return f"{100 * self.level:g}% {self.name} at {100 * self.confidence:.4g}% confidence"

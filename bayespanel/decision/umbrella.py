@@ -6,10 +6,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 from scipy import stats
+from sklearn.base import clone
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from ..data.estimators import BinaryClassifier, adopt, case_scores
+from ..data.estimators import BinaryClassifier, adopt, case_scores, case_sign
 from ..data.frames import take_rows
 from ..data.labels import stated_case
 from ..data.splits import count_subjects, hold_out
@@ -61,7 +62,7 @@ def _allowing_for_gaps(
     return int(counts[enough.argmax()] if enough.any() else most)
 
 
-class Calibrated(NamedTuple):
+class FittedCutoffs(NamedTuple):
     estimator: Any
     cutoffs: list[Cutoff]
     held_out_rows: np.ndarray
@@ -74,7 +75,7 @@ def fit_and_cut(
     counts: Sequence[int],
     complete_only: bool,
     seed: int,
-) -> Calibrated:
+) -> FittedCutoffs:
     """Hold out subjects for each target, fit once on the rest, and set each cut-off."""
     *seeds, fit_seed = spawn_seeds(seed, len(targets) + 1)
     training, held = np.ones(len(cohort.outcome.is_case), bool), []
@@ -93,7 +94,7 @@ def fit_and_cut(
         cutoffs.append(
             np_cutoff(scores[fitted.has_result(subjects)] if complete_only else scores, target)
         )
-    return Calibrated(fitted, cutoffs, np.sort(np.concatenate(held)))
+    return FittedCutoffs(fitted, cutoffs, np.sort(np.concatenate(held)))
 
 
 class CutoffClassifier(BinaryClassifier):
@@ -118,9 +119,9 @@ class CutoffClassifier(BinaryClassifier):
         self.classes_, self.case_ = cohort.outcome.classes, cohort.outcome.case
         return cohort
 
-    def _adopt(self, calibrated: Calibrated) -> None:
-        adopt(self, calibrated.estimator)
-        self.held_out_rows_ = calibrated.held_out_rows
+    def _adopt(self, cut: FittedCutoffs) -> None:
+        adopt(self, cut.estimator)
+        self.held_out_rows_ = cut.held_out_rows
 
     def case_score(self, X: Any) -> np.ndarray:
         """The score that is cut, rising towards the case; shape (subjects,)."""
@@ -187,7 +188,7 @@ class NeymanPearsonClassifier(CutoffClassifier):
             )
         cohort = self._cohort(X, y, groups)
         count = number_to_hold_out(cohort, self.target, self.held_out)
-        shared = self.estimator, cohort, [self.target], [count], self.complete_only
+        shared = clone(self.estimator), cohort, [self.target], [count], self.complete_only
         tasks = [(*shared, seed) for seed in spawn_seeds(self.random_state, self.n_splits)]
         if self.n_splits == 1:  # not as a task, so that the estimator can use the cores
             self.members_ = [fit_and_cut(*tasks[0])]
@@ -207,7 +208,7 @@ class NeymanPearsonClassifier(CutoffClassifier):
 
     def decision_function(self, X: Any) -> np.ndarray:
         """The distance from the cut-off, positive towards `classes_[1]`; shape (subjects,)."""
-        return self._margin(X) * (1 if self.classes_[1] == self.case_ else -1)
+        return self._margin(X) * case_sign(self, self.case_)
 
     def predict(self, X: Any) -> np.ndarray:
         is_case = self._margin(X) > 0

@@ -14,7 +14,7 @@ from ..data.estimators import LogOddsClassifier
 from ..data.frames import scoring_frame, training_frame
 from ..data.labels import read_outcome
 from ..data.preprocessing import Preprocessor
-from ..data.splits import class_folds
+from ..data.splits import class_folds, subjects_of
 from ..parallel import Seed
 from .penalised import lasso_fits, lasso_penalties, ridge_fits
 
@@ -77,7 +77,7 @@ class PenalizedClassifier(LogOddsClassifier):
             fits, penalties = ridge_fits, max(markers.shape[1], 1) * np.geomspace(10, 1e-6, 40)
 
         paths, tests = [], []
-        for train, test in class_folds(is_case, self.cv, groups, self.random_state):
+        for train, test in class_folds(is_case, self.cv, subjects_of(groups, y), self.random_state):
             inner = clone(self.preprocessor_).fit(frame.iloc[train])
             design = inner.transform(frame)
             own_free, own_markers = inner.split(design[train])

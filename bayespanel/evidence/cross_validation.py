@@ -8,15 +8,16 @@ import numpy as np
 from scipy.special import logit
 from sklearn.base import clone
 
+from ..data.checks import require_share
 from ..data.estimators import case_log_odds, diagnostics_of, fit_on_rows, with_case
 from ..data.frames import as_rows, require_aligned, row_index, take_rows
-from ..data.labels import Outcome, read_outcome, stated_case
+from ..data.labels import Outcome, read_outcome, require_known_labels, stated_case
 from ..data.messages import listed
 from ..data.result import tail_probabilities
-from ..data.splits import Fold, group_codes, make_folds
+from ..data.splits import Fold, make_folds, subjects_of
 from ..parallel import Bulky, Seed, run_tasks, spawn_seeds
 from .evaluation import Evaluation, evaluate
-from .predictions import Predictions, require_share
+from .predictions import Predictions
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +32,7 @@ class Cohort(Bulky):
     def of(cls, X: Any, y: Any, groups: Any, case: Any, *, may_guess: bool = False) -> "Cohort":
         outcome, X = read_outcome(y, case, may_guess=may_guess), as_rows(X)
         require_aligned(y, X, "X")
-        return cls(
-            X, outcome, None if groups is None else group_codes(groups, len(outcome.is_case))
-        )
+        return cls(X, outcome, subjects_of(groups, y))
 
     def fit(self, estimator: Any, rows: np.ndarray, seed: int, *, as_fold: bool = True) -> Any:
         estimator = with_case(estimator, self.outcome.case)
@@ -156,10 +155,7 @@ def evaluate_model(
     """
     known = getattr(fitted, "case_", None)
     outcome = read_outcome(y, known if case is None else case)
-    if set(outcome.classes.tolist()) != set(fitted.classes_.tolist()):
-        raise ValueError(
-            f"y has {listed(outcome.classes)}; the model has {listed(fitted.classes_)}."
-        )
+    require_known_labels(outcome.classes, fitted.classes_)
     if training_prevalence is None:
         if not hasattr(fitted, "prevalence_"):
             raise ValueError(

@@ -12,7 +12,9 @@ from .predictions import Predictions
 
 
 def roc_curve(data: Predictions, prevalence: float | None) -> pd.DataFrame:
-    evidence, is_case = data.pooled(data.evidence_nats)
+    # Where C ranks by risk, one shift turns every cut-off into evidence and keeps the order.
+    by_risk = data.log_odds - data.prior_log_odds.mean()
+    evidence, is_case = data.pooled(by_risk if data.fold is None else data.ranking)
     false_positive, sensitivity, cutoffs = metrics.roc_curve(
         is_case, evidence, drop_intermediate=False
     )

@@ -8,13 +8,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
+from ..data.checks import require_share
 from ..data.frames import require_aligned
 from ..data.labels import read_outcome
 from ..data.messages import listed
 from ..data.result import Estimate, Result
-from ..data.splits import group_codes
+from ..data.splits import subjects_of
 from .intervals import Sample, exact_proportion
-from .predictions import require_share
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -153,7 +153,7 @@ def error_rates(
             f"predicted has {listed(unknown, 3)}, which y lacks. For scores, give cutoff."
         )
     called = values == outcome.case if cutoff is None else values >= cutoff
-    sample = Sample(outcome.is_case, None if groups is None else group_codes(groups, len(values)))
+    sample = Sample(outcome.is_case, subjects_of(groups, y))
     return count_errors(sample, called[None], kind, prevalence, confidence)
 
 

@@ -9,16 +9,17 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import logit
 
+from ..data.checks import require_share
 from ..data.frames import require_aligned, row_index
 from ..data.labels import read_outcome
 from ..data.messages import listed
 from ..data.result import Estimate, Result, choose_plot, tail_probabilities
-from ..data.splits import group_codes
+from ..data.splits import subjects_of
 from . import curves, utility
 from .densities import EvidenceDensities, evidence_densities
 from .error_rates import ErrorRates, count_errors
 from .logistic import fit_logistic
-from .predictions import Predictions, require_share
+from .predictions import Predictions
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -251,6 +252,6 @@ def evaluate(
         given_log_odds(y, risk, log_odds),
         _per_row(training_prevalence, n_rows, "training_prevalence", probability=True),
         row_index(y, n_rows),
-        None if groups is None else group_codes(groups, n_rows),
+        subjects_of(groups, y),
     )
     return Evaluation(data, kind, prevalence, confidence)

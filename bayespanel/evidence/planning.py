@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from scipy import integrate, optimize
 from scipy.special import expit, logit
 
+from ..data.checks import require_share
 from ..data.labels import stated_case
 from ..data.result import Estimate, Result, tail_probabilities
 from ..data.splits import Fold, make_folds, subsample
@@ -19,7 +20,6 @@ from .comparison import interval_columns
 from .cross_validation import Cohort, gather, run_folds
 from .evaluation import Evaluation
 from .measures import BITS_PER_NAT, c_to_lambda_bits, lambda_bits_to_c
-from .predictions import require_share
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

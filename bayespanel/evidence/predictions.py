@@ -12,11 +12,6 @@ from . import measures
 from .intervals import Linearised, Sample
 
 
-def require_share(value: float | None, name: str) -> None:
-    if value is not None and not 0 < value < 1:
-        raise ValueError(f"{name} must lie between 0 and 1, such as 0.02 for 2%, not {value!r}.")
-
-
 @dataclass(frozen=True, eq=False)
 class Predictions:
     """Arrays are (repeat, row): repeated cross-validation predicts each row several times."""

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Mapping
-from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -12,10 +11,11 @@ from scipy.special import expit
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
+from ..data.checks import require_positive, require_whole
 from ..data.columns import Columns
 from ..data.estimators import LogOddsClassifier
-from ..data.frames import scoring_frame, training_frame
-from ..data.labels import read_outcome
+from ..data.frames import require_aligned, scoring_frame, training_frame
+from ..data.labels import read_outcome, require_known_labels
 from ..data.messages import listed
 from ..data.preprocessing import Preprocessor
 from ..data.result import tail_probabilities
@@ -26,7 +26,7 @@ from .engines.problem import Problem, Sampler
 from .engines.stan import StanEngine, StanSampler
 from .predictive import linear_predictors, predictive_log_odds
 from .prior_predictive import PriorPredictive, simulate_prior
-from .priors import Prior, RegularizedHorseshoe, require_positive
+from .priors import Prior, RegularizedHorseshoe
 from .sampling import sample_until_converged
 from .summary import Summary, summarise
 
@@ -127,11 +127,9 @@ class PanelClassifier(LogOddsClassifier):
 
     def _check_settings(self) -> None:
         require_positive(self, "intercept_scale", "covariate_scale")
-        for name, least in ("chains", 1), ("draws", 10), ("max_draws", self.draws):
-            value = getattr(self, name)
-            unset = name == "max_draws" and value is None
-            if not unset and not (isinstance(value, Integral) and int(value) >= least):
-                raise ValueError(f"{name} must be a whole number, at least {least}, not {value!r}.")
+        require_whole(self, chains=1, draws=10)
+        if self.max_draws is not None:
+            require_whole(self, max_draws=self.draws)
         if self.engine not in ("embedded", "stan") and not isinstance(self.engine, StanEngine):
             raise ValueError(
                 f'engine takes "embedded", "stan" or a StanEngine, not {self.engine!r}.'
@@ -189,7 +187,7 @@ class PanelClassifier(LogOddsClassifier):
             Wrappers use it to keep a subject's rows together; the model treats rows as independent.
         """
         problem = self._pose(X, y)
-        terms, k = self.preprocessor_.terms_.index, problem.n_covariates
+        terms, k = self.preprocessor_.arrays_["term"], problem.n_covariates
         # Sampling in order of name makes the draws independent of the order of the columns.
         order = np.concatenate([terms[:k].argsort(), k + terms[k:].argsort()])
         by_name = problem._replace(design=problem.design[:, order])
@@ -261,8 +259,8 @@ class PanelClassifier(LogOddsClassifier):
             return self._training
         if X is None or y is None or len(X) != len(y):
             raise ValueError("Give both X and y, of one length. A saved model holds no subjects.")
-        if unknown := set(np.ravel(y).tolist()) - set(self.classes_.tolist()):
-            raise ValueError(f"y has {listed(unknown)}; the model knows {listed(self.classes_)}.")
+        require_aligned(y, X, "X")
+        require_known_labels(y, self.classes_)
         return self.design(X), np.ravel(y) == self.case_
 
     def loo(self, X: Any = None, y: Any = None) -> Any:

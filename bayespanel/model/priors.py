@@ -2,18 +2,11 @@
 
 import math
 from abc import ABC, abstractmethod
-from numbers import Real
 
 from sklearn.base import BaseEstimator
 
+from ..data.checks import require_positive
 from .engines.problem import Shrinkage
-
-
-def require_positive(owner: object, *names: str) -> None:
-    for name in names:
-        value = getattr(owner, name)
-        if not (isinstance(value, Real) and 0 < float(value) < math.inf):
-            raise ValueError(f"{name} must be a positive number, not {value!r}.")
 
 
 class Prior(BaseEstimator, ABC):

@@ -60,6 +60,13 @@ def _units(terms: pd.DataFrame) -> np.ndarray:
     return np.where(np.isinf(terms["scale"]), "nothing: constant", units)
 
 
+def effective_markers(draws: Draws, confidence: float = 0.95) -> Estimate | None:
+    if (number := draws.posterior.get("effective_markers")) is None:
+        return None
+    limits = np.quantile(number, tail_probabilities(confidence))
+    return Estimate(float(number.mean()), *limits.tolist())
+
+
 def summarise(
     draws: Draws,
     terms: pd.DataFrame,
@@ -88,8 +95,7 @@ def summarise(
         }
     )
     size = effects["mean"].abs().where(effects["role"] == "marker", np.inf)
-    effective = None
-    if (number := draws.posterior.get("effective_markers")) is not None:
-        effective = Estimate(float(number.mean()), *np.quantile(number, tails).tolist())
     order = np.argsort(-size.to_numpy(), kind="stable")
-    return Summary(case, effects.iloc[order], effective, diagnostics, confidence)
+    return Summary(
+        case, effects.iloc[order], effective_markers(draws, confidence), diagnostics, confidence
+    )

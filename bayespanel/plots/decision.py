@@ -66,14 +66,11 @@ def np_roc_band(
     return ax
 
 
-def risk_coverage(
-    curve: pd.DataFrame, chosen: tuple[float, float] | None = None, ax: Axes | None = None
-) -> Axes:
+def risk_coverage(curve: pd.DataFrame, chosen: tuple[float, float], ax: Axes | None = None) -> Axes:
     """The error among those answered against the share answered, marking the rule in use."""
     ax = axes(ax, "Coverage: share given an answer", "Error among those answered", percent="xy")
     ax.plot(curve["coverage"], curve["error"], color=BLUE, label="most confident first")
-    if chosen is not None:
-        ax.plot(*chosen, "o", color=RED, label="this rule")
+    ax.plot(*chosen, "o", color=RED, label="this rule")
     ax.set_ylim(bottom=0)
     legend(ax)
     return ax

@@ -11,7 +11,7 @@ from ..data.columns import Columns, column_list
 from ..data.estimators import LogOddsClassifier, with_case
 from ..data.frames import scoring_frame, training_frame
 from ..data.labels import read_outcome, stated_case
-from ..data.splits import class_folds
+from ..data.splits import class_folds, subjects_of
 from ..evidence.cross_validation import Cohort
 from ..model.classifier import PanelClassifier
 from ..parallel import Seed
@@ -103,7 +103,7 @@ class ProjectedClassifier(LogOddsClassifier):
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         search = self.unfitted_search()
         outcome = read_outcome(y, stated_case(self), may_guess=True)
-        frame = training_frame(self, X, y)
+        frame, groups = training_frame(self, X, y), subjects_of(groups, y)
         self.search_ = search = with_case(search, outcome.case).fit(frame, outcome.labels, groups)
         self.classes_, self.case_, self.path_ = outcome.classes, outcome.case, None
         self.diagnostics_, self.prevalence_ = search.diagnostics_, search.model_.prevalence_

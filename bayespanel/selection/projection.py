@@ -15,6 +15,7 @@ from ..evidence.logistic import Fits
 from ..model.classifier import PanelClassifier
 from ..model.engines.problem import Draws
 from ..model.posterior import data_tree
+from ..model.predictive import linear_predictors
 from ..parallel import single_threaded_blas
 from .reference import Reference, Targets, project_onto
 
@@ -96,7 +97,8 @@ class Projection(Result):
         design = self.model.preprocessor_.only(self._positions).transform(
             scoring_frame(self.model, X)
         )
-        return expit(design @ self.coef.to_numpy().T + self.intercept) @ self.weights
+        pieces = linear_predictors(self.intercept, self.coef.to_numpy(), design)
+        return np.concatenate([expit(eta) @ self.weights for _, eta in pieces])
 
     def to_frame(self) -> pd.DataFrame:
         mean = self.weights @ self.coef.to_numpy()

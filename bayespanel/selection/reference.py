@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy.special import expit
 
 from ..data.columns import Columns, column_list, require_columns
@@ -62,12 +62,11 @@ class Reference:
         return cls(model, model.design(X))
 
     @cached_property
-    def columns(self) -> dict[str, np.ndarray]:
+    def columns(self) -> dict[str, list[int]]:
         """Each marker's positions in the design: one, or one a level for a category."""
-        terms, first = self.model.preprocessor_.terms_, self.model.preprocessor_.n_covariates
-        codes, names = pd.factorize(terms["column"].iloc[first:])
-        ends = np.flatnonzero(np.diff(codes)) + 1
-        return dict(zip(names, np.split(np.arange(first, len(terms)), ends), strict=False))
+        names, first = self.model.preprocessor_.arrays_["column"], len(self._covariates)
+        runs = groupby(range(first, len(names)), names.__getitem__)
+        return {name: list(positions) for name, positions in runs}
 
     def markers(self, names: Columns, role: str) -> list[str]:
         """`names` as a list, once each is known to be a marker of the model."""

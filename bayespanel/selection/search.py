@@ -1,7 +1,6 @@
 """One reference fit and the nested panels projected from it, as an estimator."""
 
 from collections.abc import Mapping
-from numbers import Integral
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -9,6 +8,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from ..data.checks import require_whole
 from ..data.columns import Columns, column_list, require_columns
 from ..data.estimators import with_case
 from ..data.formula import SCORE_DECIMALS
@@ -16,10 +16,11 @@ from ..data.frames import as_frame
 from ..data.labels import stated_case
 from ..data.messages import listed
 from ..model.classifier import PanelClassifier
+from ..model.predictive import predictive_log_odds
 from ..parallel import single_threaded_blas
+from .orderings import SEARCHES, nested_projections
 from .projection import Projection
 from .reference import Reference, require_panel_classifier
-from .searches import SEARCHES, nested_projections
 
 FULL = "full"
 
@@ -80,9 +81,7 @@ class MarkerSearch(BaseEstimator):
         forced, banned = column_list(self.forced), column_list(self.banned)
         if self.method not in SEARCHES:
             raise ValueError(f"method takes {listed(SEARCHES)}, not {self.method!r}.")
-        for name, least in ("max_size", len(forced)), ("clusters", 1):
-            if not (isinstance(value := getattr(self, name), Integral) and int(value) >= least):
-                raise ValueError(f"{name} must be a whole number, at least {least}, not {value!r}.")
+        require_whole(self, max_size=len(forced), clusters=1)
         if both := set(forced) & set(banned):
             raise ValueError(f"{listed(both)} cannot be both forced and banned.")
         columns, prices = as_frame(X).columns, dict(self.costs if self.costs is not None else {})
@@ -106,7 +105,7 @@ class MarkerSearch(BaseEstimator):
         self.diagnostics_ = fitted.diagnostics_
         reference = self.reference_
         forced = reference.markers(self.forced, "named in forced")
-        varies = np.isfinite(fitted.preprocessor_.terms_["scale"].to_numpy(dtype=float))
+        varies = np.isfinite(fitted.preprocessor_.arrays_["scale"])
         taken = {*forced, *column_list(self.banned)}
         # In order of name, so that ties do not depend on the order of the columns.
         free = sorted(m for m, at in reference.columns.items() if m not in taken and varies[at[0]])
@@ -128,14 +127,15 @@ class MarkerSearch(BaseEstimator):
         Sizes beyond the number of usable markers repeat the largest panel, up to `max_size`.
         """
         check_is_fitted(self, "ranking_")
-        widest = self.reference_.submodel(self.ranking_, self.model_.design(X))
+        design, draws = self.model_.design(X), self.model_.draws_.posterior
+        widest = self.reference_.submodel(self.ranking_, design)
         last = len(self.ranking_) if max_size is None else max_size
         coefs = {
             k: self.coefs_[min(k, len(self.ranking_))]
             for k in range(len(column_list(self.forced)), last + 1)
         }
         scores = {k: (widest[:, : len(c)] @ c).round(SCORE_DECIMALS) for k, c in coefs.items()}
-        return scores | {FULL: self.model_.log_odds(X)}
+        return scores | {FULL: predictive_log_odds(draws["intercept"], draws["coef"], design)}
 
     def projections(self, draws: int = 400) -> list[Projection]:
         """The draw-by-draw projection onto each size of panel, from 0."""

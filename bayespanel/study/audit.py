@@ -9,22 +9,22 @@ from scipy import special
 
 from ..data.columns import find_columns, match_columns
 from ..data.frames import category_columns
-from ..data.messages import counted, listed
+from ..data.messages import listed
 from ..data.reading.table import Provenance
 from .column_statistics import column_statistics
 from .settings import Settings
+from .subjects import (
+    BATCH_NAME,
+    FEWEST_IDS,
+    ID_NAME,
+    SUBJECT_NAME,
+    connected,
+    links_by_id,
+    links_by_values,
+)
 
 FALSE_ALARM = 0.01  # for each kind of finding, over all columns together
-_ID_NAME = re.compile(
-    r"(?i)(.*[ _.#-]|sample|patient|subject)?(id|barcode)[ #.]*|idx|index|row"
-    r"|sample([ _.]?(no|number))?\.?|column 1|unnamed: 0"
-)
-_SUBJECT_NAME = re.compile(
-    r"(?i)(patient|subject|individual|participant|donor|person)[ _.-]*(id|no|number|code)?[ #.]*"
-)
-_BATCH_NAME = re.compile(
-    r"(?i)(.*[ _.-])?(plate|batch|site|centre|center|run|lot)([ _.-]*(id|no|number))?"
-)
+_ID_OR_ROW_NAME = re.compile(rf"{ID_NAME.pattern}|idx|index|row|column 1|unnamed: 0")
 
 
 @dataclass
@@ -101,13 +101,14 @@ def _choose_markers(
     found: Findings, facts: pd.DataFrame, describes: pd.Series, n_rows: int
 ) -> None:
     few_values = facts["is_text"] | (facts["distinct"] <= min(10, n_rows / 4))
-    called_id = _named_like(_ID_NAME, facts.index) & (facts["distinct"] > n_rows / 2)
+    called_id = _named_like(_ID_OR_ROW_NAME, facts.index) & (facts["distinct"] > n_rows / 2)
+    called_id |= _named_like(ID_NAME, facts.index) & (facts["distinct"] >= FEWEST_IDS)
     advice = " Name a column as a covariate or a marker to use it."
     for reason, which, remark in (
         ("copy of the outcome", (facts["separates"] & few_values) | facts["gaps_tell_outcome"], ""),
         (
             "looks like an ID",
-            called_id | _named_like(_SUBJECT_NAME, facts.index) | facts["counts_rows"],
+            called_id | _named_like(SUBJECT_NAME, facts.index) | facts["counts_rows"],
             "",
         ),
         ("describes the sample", describes, advice),
@@ -149,60 +150,11 @@ def _find_leaks(found: Findings, facts: pd.DataFrame, is_case: np.ndarray) -> No
         )
 
 
-def _placeholders(ids: pd.Series) -> pd.Index:
-    """Entries such as "unknown", which stand in an ID column for many different subjects."""
-    counts = ids.value_counts()
-    return counts.index[counts > max(len(ids) / 10, 20 * counts.median())]
-
-
 def _find_subjects(found: Findings, table: pd.DataFrame, facts: pd.DataFrame) -> None:
-    """Rows of one subject must stay together, whether or not the user said who is who."""
-    links = []
-    likely = [name for name in found.having("left out") if _SUBJECT_NAME.fullmatch(name)]
-    for name in found.having("groups") or found.having("id") + likely:
-        ids, stated = table[name], name in found.having("groups")
-        if stated and ids.isna().any():
-            raise ValueError(
-                f"{name!r} is empty in {counted(ids.isna().sum(), 'row')}. Name every row's "
-                "subject."
-            )
-        if name in likely and ids.nunique() < 10:
-            continue
-        if not stated and len(fillers := _placeholders(ids)):
-            ids = ids.mask(ids.isin(fillers))
-            found.notes.append(
-                f"In {name!r}, {listed(fillers)} fills too many rows to be one subject, so those "
-                "rows count as separate subjects. If it is one, name the column as groups."
-            )
-        if ids.dropna().duplicated().any():
-            links.append(pd.factorize(ids)[0])
-            found.notes.append(
-                f"{name!r} shows {ids.nunique()} subjects in {ids.count()} rows. Each subject's "
-                "rows stay together."
-            )
-    used = facts.loc[found.having("covariate") + found.having("marker")]
-    # Rows can be equal by chance unless the columns allow far more patterns than there are pairs.
-    if np.log(used["distinct"].clip(lower=1).astype(float)).sum() > 4 * np.log(len(table)):
-        rows = pd.util.hash_pandas_object(table[used["distinct"].nlargest(200).index], index=False)
-        if (again := rows.duplicated()).any():
-            links.append(pd.factorize(rows)[0])
-            found.notes.append(
-                f"{counted(again.sum(), 'row')} repeat an earlier row's values "
-                f"({listed(table.index[again], 5)}). Each is kept with its twin, as one subject."
-            )
-    if links:
-        found.groups = _connected(links)
-
-
-def _connected(links: list[np.ndarray]) -> np.ndarray:
-    """One code for all rows that any of the codings joins; -1 joins nothing."""
-    from scipy.sparse import coo_array, csgraph
-
-    n = len(links[0])
-    rows = np.concatenate([np.flatnonzero(codes >= 0) for codes in links])
-    hubs = np.concatenate([(k + 1) * n + codes[codes >= 0] for k, codes in enumerate(links)])
-    graph = coo_array((np.ones(len(rows)), (rows, hubs)), shape=((len(links) + 1) * n,) * 2)
-    return pd.factorize(csgraph.connected_components(graph, directed=False)[1][:n])[0]
+    groups, id = (next(iter(found.having(role)), None) for role in ("groups", "id"))
+    distinct = facts.loc[found.having("covariate") + found.having("marker"), "distinct"]
+    links = links_by_id(table, groups, id, found.having("left out"), found.notes)
+    found.groups = connected(links + links_by_values(table, distinct, found.notes))
 
 
 def audit(
@@ -216,10 +168,10 @@ def audit(
     found = Findings(_stated_roles(table, settings), notes=list(record.notes))
     columns = found.columns
     names, role = columns.index, columns["role"]
-    describes = pd.Series(names.isin(record.descriptors) | _named_like(_BATCH_NAME, names), names)
+    describes = pd.Series(names.isin(record.descriptors) | _named_like(BATCH_NAME, names), names)
     is_text = names.isin(category_columns(table))
     coded = np.array([dtype.kind not in "iuf" for dtype in table.dtypes]) & _named_like(
-        _ID_NAME, names
+        _ID_OR_ROW_NAME, names
     )
     # Columns that are not used are still compared with the outcome, in case they are batches.
     unasked = (role == "left out") | ((role == "marker") & ~columns["named"])

@@ -40,12 +40,12 @@ def _of_numbers(table: pd.DataFrame, names: pd.Index, is_case: np.ndarray) -> pd
     return pd.DataFrame(described, names)
 
 
-def _of_text(cells: pd.Series, is_case: np.ndarray) -> pd.DataFrame:
+def _of_text(cells: pd.Series, is_case: np.ndarray) -> dict[str, object]:
     codes, levels = pd.factorize(label_keys(cells))
     counts = np.bincount(2 * (codes + 1) + is_case, minlength=2 * len(levels) + 2).reshape(-1, 2)
     seen = counts[counts.any(axis=1)]
     few = 1 < len(seen) <= min(50, len(cells) / 3)
-    described = {
+    return {
         "distinct": len(levels),
         "gaps_in_cases": counts[0, 1],
         "gaps_in_controls": counts[0, 0],
@@ -54,7 +54,6 @@ def _of_text(cells: pd.Series, is_case: np.ndarray) -> pd.DataFrame:
         "p_value": stats.chi2_contingency(seen, correction=False).pvalue if few else np.nan,
         "is_text": True,
     }
-    return pd.DataFrame(described, [cells.name])
 
 
 def column_statistics(
@@ -66,13 +65,9 @@ def column_statistics(
         _of_numbers(table, numbers[j : j + width], is_case)
         for j in range(0, max(len(numbers), 1), width)
     ]
-    facts = pd.concat(
-        [
-            parts[0].assign(p_value=np.nan),
-            *parts[1:],
-            *(_of_text(table[name], is_case) for name in text),
-        ]
-    )
+    if len(text):
+        parts.append(pd.DataFrame([_of_text(table[name], is_case) for name in text], text))
+    facts = pd.concat([parts[0].assign(p_value=np.nan), *parts[1:]])
     gap_shares = (
         facts["gaps_in_cases"] / is_case.sum(),
         facts["gaps_in_controls"] / (~is_case).sum(),

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from ..data.labels import INDETERMINATE, NO_RESULT
 from ..data.result import Estimate
 from ..data.splits import Fold, count_subjects, partial_folds
 from ..decision.targets import Target, TooFewSubjects
 from ..evidence.cross_validation import Cohort
 from ..evidence.intervals import exact_proportion
 from ..parallel import run_tasks, spawn_seeds
-from .panel import INDETERMINATE, NO_RESULT, LockedPanel
+from .panel import LockedPanel
 from .plan import Plan
 
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..data.labels import label_key, label_keys
-from ..data.messages import listed
+from ..data.labels import INDETERMINATE, NO_RESULT, label_key, label_keys
+from ..data.messages import counted, listed
 
 _OBVIOUS_CASE = {frozenset({"0", "1"}): "1", frozenset({"false", "true"}): "true"}
 
@@ -23,9 +23,17 @@ class Sides(NamedTuple):
     def used(self) -> np.ndarray:
         return self.is_case | self.is_control
 
+    @property
+    def notes(self) -> list[str]:
+        aside = self.counts["rows"][self.counts["side"] == "set aside"]
+        each = ", ".join(f"{count} {label}" for label, count in aside.items())
+        total = counted(aside.sum(), "row")
+        return [f"Set aside as neither case nor control: {total} ({each})."] if each else []
+
 
 def _name(own: list[str], other: list[str], default: str) -> str:
-    return own[0] if len(own) == 1 else f"not {other[0]}" if len(other) == 1 else default
+    name = own[0] if len(own) == 1 else f"not {other[0]}" if len(other) == 1 else default
+    return default if label_key(name) in (INDETERMINATE, NO_RESULT) else name
 
 
 def choose_sides(labels: pd.Series, case: Sequence[str], control: Sequence[str]) -> Sides:

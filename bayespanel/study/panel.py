@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 import pandas as pd
 
+from ..data.checks import require_share
 from ..data.columns import find_columns
 from ..data.files import Stored, reading, require_format, write_text
 from ..data.formula import CategoryTerm, Formula, NumericTerm
 from ..data.frames import as_frame
-from ..data.labels import INDETERMINATE
+from ..data.labels import INDETERMINATE, NO_RESULT
 
 if TYPE_CHECKING:
     from .validation import Validation
 
 FORMAT_VERSION = 1
-NO_RESULT = "no result"
 
 
 class Guarantee(Stored):
@@ -102,6 +102,8 @@ class LockedPanel(Stored):
                 "does not."
             )
         case, control = str(test.case_), str(test.classes_[int(test.classes_[0] == test.case_)])
+        if reserved := {case, control} & {INDETERMINATE, NO_RESULT}:
+            raise ValueError(f"{reserved.pop()!r} is one of a test's own calls. Rename that label.")
         guarantees = [
             Guarantee(
                 measure=cutoff.target.name,
@@ -114,7 +116,7 @@ class LockedPanel(Stored):
             )
             for cutoff in test.cutoffs_
         ]
-        numeric = [term for term in panel.formula_.terms if isinstance(term, NumericTerm)]
+        numeric = [pair for pair in panel.formula_.read(frame) if isinstance(pair[0], NumericTerm)]
         return cls(
             written_by=f"bayespanel {version('bayespanel')}",
             case=case,
@@ -127,15 +129,14 @@ class LockedPanel(Stored):
             training_prevalence=panel.prevalence_,
             prevalence=float(is_case.mean()) if prevalence is None else prevalence,
             study_values={
-                term.column: spread(term.transformed(frame), is_case) for term in numeric
+                term.column: spread(term.transformed(cells), is_case) for term, cells in numeric
             },
         ).sealed()
 
     def sealed(self, **changes: Any) -> Self:
         """With `changes` made, and the examples and checksum brought up to date."""
         panel = self.model_copy(update=changes)
-        if not 0 < panel.prevalence < 1:
-            raise ValueError(f"prevalence must lie between 0 and 1, not {panel.prevalence!r}.")
+        require_share(panel.prevalence, "prevalence")
         rows = [
             {t.column: _made_up(t, position) for t in panel.formula.terms}
             for position in (0.1, 0.5, 0.9)
@@ -168,14 +169,14 @@ class LockedPanel(Stored):
     @property
     def rule(self) -> str:
         first, last = self.guarantees[0], self.guarantees[-1]
-        if first.threshold == last.threshold:
+        if len(self.guarantees) == 1:
             return (
-                f"{self.case} if score {last.inequality} {last.threshold:.9g}; otherwise "
+                f"{self.case} if score {last.inequality} {last.threshold:.15g}; otherwise "
                 f"{self.control}"
             )
         return (
-            f"{self.control} if score < {first.threshold:.9g}; {self.case} if score > "
-            f"{last.threshold:.9g}; otherwise {INDETERMINATE}"
+            f"{self.control} if score < {first.threshold:.15g}; {self.case} if score > "
+            f"{last.threshold:.15g}; otherwise {INDETERMINATE}"
         )
 
     @property
@@ -217,8 +218,8 @@ class LockedPanel(Stored):
         sides = sum(guarantee.on_case_side(score).astype(int) for guarantee in self.guarantees)
         outcomes = [np.isnan(score), sides == len(self.guarantees), sides == 0]
         flags = np.full(len(frame), "", dtype=object)
-        for term in self.formula.terms:
-            for remark, rows in term.remarks(frame).items():
+        for term, cells in self.formula.read(frame):
+            for remark, rows in term.remarks(cells).items():
                 flags[rows] += f"; {term.column} {remark}"
         columns = {
             "score": score,
@@ -265,10 +266,12 @@ def _checksum(stored: dict[str, Any]) -> str:
 
 
 def spread(values: np.ndarray, is_case: np.ndarray) -> Spread:
-    series = pd.Series(values)
-    figures = series[is_case].mean(), series[~is_case].mean(), series.std()
+    known = ~np.isnan(values)
+    cases, controls = values[known & is_case], values[known & ~is_case]
     return Spread(
-        **{n: None if np.isnan(x) else x for n, x in zip(Spread.model_fields, figures, strict=True)}
+        mean_in_cases=cases.mean() if len(cases) else None,
+        mean_in_controls=controls.mean() if len(controls) else None,
+        sd=values[known].std(ddof=1) if known.sum() > 1 else None,
     )
 
 

@@ -14,7 +14,7 @@ from ..data.reading.table import Provenance, fingerprint
 from ..data.result import Result
 from ..data.splits import affordable_folds, count_subjects
 from ..decision.criterion import SmallestNPC
-from ..decision.grey_zone import GreyZoneClassifier, share_confidence
+from ..decision.grey_zone import GreyZoneClassifier, as_cut
 from ..decision.targets import FEWEST_TO_LEARN_FROM, Sensitivity, Target
 from ..decision.umbrella import NeymanPearsonClassifier
 from ..evidence.cross_validation import Cohort
@@ -133,7 +133,7 @@ def _choose_targets(settings: Settings, cohort: Cohort) -> tuple[list[Target], s
     is_case = cohort.outcome.is_case
     available = {side: count_subjects(is_case == side, cohort.groups) for side in (True, False)}
     if targets := settings.targets:
-        for target in share_confidence(*targets) if len(targets) == 2 else targets:  # type: ignore[arg-type]
+        for target in as_cut(targets):
             held_out = target.held_out(available[target.protects_cases])
             if settings.size == "npc" and target.name == targets[0].name:
                 left = available[target.protects_cases] - held_out
@@ -176,10 +176,7 @@ def make_plan(table: pd.DataFrame, settings: Settings, workers: int = 1) -> Plan
     rows.attrs = {}
     is_case = sides.is_case[sides.used]
     findings = audit(rows, settings, is_case, record, np.flatnonzero(sides.used))
-    if not sides.used.all():
-        findings.notes.insert(
-            0, f"Set aside as neither case nor control: {counted((~sides.used).sum(), 'row')}."
-        )
+    findings.notes[:0] = sides.notes
     if not findings.having("marker"):
         raise ValueError(f"No column is left to be a marker. {' '.join(findings.notes)}".strip())
     for name, member in ("cases", is_case), ("controls", ~is_case):

@@ -38,16 +38,19 @@ def _gather_inputs(
     if isinstance(table, str | Path) and Path(table).suffix.lower() == ".toml":
         table, settings = None, table
     stored, source = ({}, None) if settings is None else from_toml(Path(settings))
-    if options.get("target"):
+    if any(options.get(name) for name in ("target", "sensitivity", "specificity")):
         stored |= {"sensitivity": None, "specificity": None}
     checked = Settings.checked(**stored | options)
     if isinstance(table, str | Path):
-        source = TableSource(path=Path(table), id=checked.id)
-    elif table is not None:
+        table = TableSource(path=Path(table))
+    if not isinstance(table, TableSource | None):
         return table, checked
-    if source is None:
+    if table is None and source is None:
         raise ValueError("Name the table: the settings do not say where it is.")
-    return source, checked
+    reading: dict[str, Any] = {"id": checked.id}
+    for given in filter(None, (source, table)):
+        reading |= given.model_dump(exclude_defaults=True)
+    return TableSource(**reading), checked
 
 
 def _plan(table: Any, settings: Settings, n_jobs: int | None) -> Plan:
@@ -102,7 +105,7 @@ def _conduct(
     model = _posterior(plan, saved, n_jobs)
     search = plan.search.search(model, cohort.X)
     folds = make_folds(cohort.outcome.is_case, plan.n_folds, cohort.groups, settings.random_state)
-    with meanwhile(n_jobs, lambda: saved and model.save(saved)):
+    with meanwhile(n_jobs, lambda: model.save(saved) if saved else None):
         path = validate_search(search, cohort, folds, n_jobs, settings.random_state)
     results = run_folds(
         baseline, cohort, folds, settings.random_state, n_jobs, "Baseline in each fold"

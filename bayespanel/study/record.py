@@ -7,7 +7,7 @@ from .settings import Settings
 FORMAT_VERSION = 1
 
 
-class Figure(Stored):
+class StoredEstimate(Stored):
     """A number with its 95% interval; null where it is not defined."""
 
     value: float | None
@@ -15,7 +15,7 @@ class Figure(Stored):
     upper: float | None
 
     @classmethod
-    def of(cls, estimate: Estimate) -> "Figure":
+    def of(cls, estimate: Estimate) -> "StoredEstimate":
         return cls(
             **{name: x if abs(x) < float("inf") else None for name, x in estimate._asdict().items()}
         )
@@ -28,17 +28,17 @@ class Headline(Stored):
     """All cross-validated, except `effective_markers`. `locked_test` is from the outer splits."""
 
     markers_add_information: bool
-    gain_over_baseline_bits: Figure
-    c_statistic: Figure
-    lambda_bits: Figure
-    calibration_slope: Figure
-    baseline_c_statistic: Figure
-    baseline_lambda_bits: Figure
-    effective_markers: Figure | None
+    gain_over_baseline_bits: StoredEstimate
+    c_statistic: StoredEstimate
+    lambda_bits: StoredEstimate
+    calibration_slope: StoredEstimate
+    baseline_c_statistic: StoredEstimate
+    baseline_lambda_bits: StoredEstimate
+    effective_markers: StoredEstimate | None
     ranking: list[str]
     suggested_size: int | None
     locked_markers: list[str] | None
-    locked_test: dict[str, Figure]
+    locked_test: dict[str, StoredEstimate]
     no_result_share: float | None
     converged: bool
 

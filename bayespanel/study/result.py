@@ -65,7 +65,10 @@ class StudyResult(Result):
                 table[c].to_numpy()[None] for c in (f"{name}_log_odds", "prior_log_odds", "fold")
             )
             data = Predictions(outcome, log_odds, prior, table.index, subject, fold)
-            evaluations[name] = Evaluation(data, "cross-validated", self.record.settings.prevalence)
+            stage = "the baseline" if name == "baseline" else "cross-validation"
+            fits = tuple(self.tables["convergence"].loc[stage].itertuples())
+            prevalence = self.record.settings.prevalence
+            evaluations[name] = Evaluation(data, "cross-validated", prevalence, diagnostics=fits)
         return Comparison(evaluations, "baseline")
 
     def to_frame(self) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from ..decision.grey_zone import share_confidence
+from ..decision.grey_zone import as_cut
 from ..evidence.measures import c_to_lambda_bits
 from ..evidence.planning import cases_needed, theoretical_learning_curve
 from .settings import Settings
@@ -42,7 +42,7 @@ def describe_needs(
             .reset_index()
             .to_string(index=False),
         ]
-    for target in share_confidence(*targets) if len(targets) == 2 else targets:  # type: ignore[arg-type]
+    for target in as_cut(targets):
         first, *later = islice(target.steps(), 5)
         paragraphs.append(
             f"Guaranteeing {target} takes {first} {target.protected_class} beyond those learnt "

@@ -12,11 +12,11 @@ from ..data.columns import Columns, column_list, find_columns
 from ..data.files import csv_text, write_text
 from ..data.formula import NumericTerm
 from ..data.frames import as_frame, subject_index
-from ..data.labels import label_key, label_keys
+from ..data.labels import INDETERMINATE, NO_RESULT, label_key, label_keys
 from ..data.messages import counted
 from ..data.reading.table import Provenance, fingerprint, text_list
 from ..data.result import Estimate, Result
-from ..data.splits import group_codes, hold_out
+from ..data.splits import hold_out
 from ..evidence.comparison import interval_columns
 from ..evidence.confidence_sets.goodness import risk_model_p_value
 from ..evidence.error_rates import ErrorRates, error_rates, share_of
@@ -24,8 +24,9 @@ from ..evidence.evaluation import Evaluation, evaluate
 from ..evidence.intervals import Sample
 from .folder import staged
 from .outcome import choose_sides
-from .panel import INDETERMINATE, NO_RESULT, LockedPanel, spread
-from .record import Figure
+from .panel import LockedPanel, spread
+from .record import StoredEstimate
+from .subjects import connected, links_by_id
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -154,7 +155,7 @@ class Validation(Result):
             "summary": self.sentences,
             "fit_p_value": self.fit_p_value,
             "headline": {
-                name: Figure.of(estimate).model_dump() for name, estimate in figures.items()
+                name: StoredEstimate.of(estimate).model_dump() for name, estimate in figures.items()
             },
         }
         with staged(folder, "validation.json", overwrite) as stage:
@@ -187,13 +188,15 @@ def _rates(
 
 def _drift(panel: LockedPanel, values: pd.DataFrame, is_case: np.ndarray) -> pd.DataFrame:
     rows = {}
-    for term in (term for term in panel.formula.terms if isinstance(term, NumericTerm)):
-        points = term.transformed(values)
+    for term, cells in panel.formula.read(values):
+        if not isinstance(term, NumericTerm):
+            continue
+        points = term.transformed(cells)
         then, now = (
             np.array(list(dict(s).values()), float)
             for s in (panel.study_values[term.column], spread(points, is_case))
         )
-        remarks = term.remarks(values)
+        remarks = term.remarks(cells)
         outside = remarks["is below the training range"] | remarks["is above the training range"]
         rows[term.column] = (
             *((now[:2] - then[:2]) / then[2]),
@@ -277,20 +280,11 @@ def validate_panel(
         Provenance.of(frame).notes,
         fingerprint(frame),
     )
-    if not sides.used.all():
-        aside = sides.counts[sides.counts["side"] == "set aside"]["rows"]
-        notes.append(
-            "Set aside as neither case nor control: "
-            + ", ".join(f"{n} {label}" for label, n in aside.items())
-            + "."
-        )
-    frame = frame.set_axis(subject_index(frame, id))[sides.used]
-    is_case, subject_column = sides.is_case[sides.used], groups or id
-    subjects = (
-        None
-        if subject_column is None
-        else group_codes(column(subject_column, "groups"), len(frame))
-    )
+    frame, is_case = frame.set_axis(subject_index(frame, id))[sides.used], sides.is_case[sides.used]
+    notes += sides.notes
+    groups, id = (name and column(name, "id or groups").name for name in (groups, id))
+    unused = frame.columns.difference([labels.name, *panel.columns]).tolist()
+    subjects = connected(links_by_id(frame, groups, id, unused, notes))
 
     results = panel.predict(frame)
     calls, score = results["call"].to_numpy(), results["score"].to_numpy()

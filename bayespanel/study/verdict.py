@@ -10,11 +10,12 @@ import pandas as pd
 from ..data.messages import counted, listed
 from ..evidence.comparison import Comparison, paired_difference
 from ..evidence.evaluation import Evaluation
+from ..model.summary import effective_markers
 from ..selection.path import NEGLIGIBLE_BITS, SelectionPath
 from .locking import Locked
 from .panel import LockedPanel
 from .plan import Plan
-from .record import Figure, Headline, Record
+from .record import Headline, Record, StoredEstimate
 from .wording import answer
 
 _LIBRARIES = ("bayespanel", "numpy", "scipy", "pandas", "scikit-learn", "numba", "cmdstanpy")
@@ -99,23 +100,23 @@ def conclude(
             f"{failed} of {len(fits)} fits did not converge. In {first.name[0]}: "
             f"{first['message']}",
         )
-    effective = path.search.model_.summary().effective_markers
+    effective = effective_markers(path.search.model_.draws_)
     headline = Headline(
         markers_add_information=informative,
-        gain_over_baseline_bits=Figure.of(evidence.difference("full")),
+        gain_over_baseline_bits=StoredEstimate.of(evidence.difference("full")),
         **{
-            name: Figure.of(full.estimate(name))
+            name: StoredEstimate.of(full.estimate(name))
             for name in ("c_statistic", "lambda_bits", "calibration_slope")
         },
         **{
-            f"baseline_{name}": Figure.of(baseline.estimate(name))
+            f"baseline_{name}": StoredEstimate.of(baseline.estimate(name))
             for name in ("c_statistic", "lambda_bits")
         },
-        effective_markers=effective and Figure.of(effective),
+        effective_markers=effective and StoredEstimate.of(effective),
         ranking=path.ranking,
         suggested_size=path.suggested_size if informative else path.sizes[0],
         locked_markers=panel.markers if panel else None,
-        locked_test={name: Figure.of(rate) for name, rate in locked.rates.items()}
+        locked_test={name: StoredEstimate.of(rate) for name, rate in locked.rates.items()}
         if locked and panel
         else {},
         no_result_share=panel.predict(plan.cohort.X)["score"].isna().mean() if panel else None,

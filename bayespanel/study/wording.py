@@ -49,7 +49,7 @@ def _evidence(record: Record) -> list[str]:
 def _locked_test(record: Record, panel: LockedPanel) -> list[str]:
     rates, covariates = (
         record.headline.locked_test,
-        [c for c in panel.columns if c not in panel.markers],
+        [term.column for term in panel.formula.terms if term.role == "covariate"],
     )
     uses = [
         _names(panel.markers) if panel.markers else "no marker",

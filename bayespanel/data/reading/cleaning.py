@@ -12,8 +12,7 @@ from ..cells import GAPS, parse_cells
 from ..frames import as_frame
 from ..messages import listed
 from .formats import Raw
-
-_SUMMARY = re.compile(r"(?i)((grand )?totals?|sum|mean|average|median):?")
+from .margins import end_of_samples, holds_units
 
 
 @dataclass
@@ -34,45 +33,25 @@ def _is_text(cells: pd.Series) -> bool:
     return cells.dtype.kind not in "biuf" and not isinstance(cells.dtype, pd.CategoricalDtype)
 
 
-def _tidy_cell(cell: object) -> str | float:
+def _tidy_cell(cell: object, decimal: str) -> str | float:
     text = "" if pd.isna(cell) else str(cell).strip()
+    if isinstance(cell, float):  # a workbook's number, in a column that also holds text
+        text = text.replace(".", decimal)
     text = text[1:-1] if len(text) > 1 and text[0] == text[-1] == '"' else text
-    return np.nan if text.lower() in GAPS else text
+    return np.nan if text.lower() in GAPS and text != "Na" else text  # that is sodium
 
 
-def _as_text(cells: pd.Series) -> pd.Series:
+def _as_text(cells: pd.Series, decimal: str = ".") -> pd.Series:
     codes, distinct = pd.factorize(cells, use_na_sentinel=False)
-    tidy = np.array([_tidy_cell(cell) for cell in distinct.tolist()], dtype=object)
+    tidy = np.array([_tidy_cell(cell, decimal) for cell in distinct.tolist()], dtype=object)
     return pd.Series(tidy[codes], cells.index, name=cells.name).infer_objects()
-
-
-def _holds_units(frame: pd.DataFrame) -> bool:
-    """Whether the first row has no number, no word that a sample shares, and heads numbers."""
-    first = frame.iloc[0].dropna()
-    if not np.isnan(parse_cells(first).values).all():
-        return False
-    rest = frame[first.index].iloc[1:]
-    if (rest == first).loc[:, ~first.isin(["-", "–"])].any(axis=None):
-        return False
-    below = (parse_cells(cells.dropna()) for _, cells in rest.items())
-    return any(cells.values.size and cells.mostly_numbers for cells in below)
-
-
-def _rows_under_table(frame: pd.DataFrame, counts: np.ndarray) -> int:
-    """Where the closing remarks and totals begin. A remark is a lone phrase in the first column."""
-    for end in range(len(frame), 0, -1):
-        first = str(frame.iat[end - 1, 0])
-        is_remark = counts[end - 1] == 1 and frame.shape[1] > 2 and re.search(r"\S+ \S+ \S", first)
-        if counts[end - 1] and not is_remark and not _SUMMARY.fullmatch(first):
-            return end
-    return 0
 
 
 def _without_empty_parts(raw: Raw) -> tuple[pd.DataFrame, list[str]]:
     names = [_tidy_name(name) for name in raw.frame.columns]
     frame = raw.frame.set_axis(range(len(names)), axis=1).reset_index(drop=True)
     text = {
-        j: _as_text(frame[j])
+        j: _as_text(frame[j], raw.decimal)
         for j, dtype in frame.dtypes.items()
         if dtype.kind not in "biuf" and _is_text(frame[j])
     }
@@ -81,16 +60,15 @@ def _without_empty_parts(raw: Raw) -> tuple[pd.DataFrame, list[str]]:
     kept = [j for j, name in enumerate(names) if name or filled[:, j].any()]
     names = [names[j] or f"column {number}" for number, j in enumerate(kept, 1)]
     frame, counts = as_frame(frame.iloc[:, kept].set_axis(names, axis=1)), filled.sum(axis=1)
-    end, keep, notes = _rows_under_table(frame, counts), counts > 0, []
+    start, end, notes = 0, end_of_samples(frame, counts, raw.decimal), []
     if remarks := [str(cell)[:60] for cell in frame.iloc[end:, 0].dropna()]:
         notes.append(f"Skipped under the table: {listed(remarks, 3)}.")
-    keep[end:] = False
-    if keep[:1].any() and _holds_units(frame.head(200)):
+    if end and holds_units(frame):
         notes.append(f"Skipped as a row of units: {listed(frame.iloc[0].dropna(), 3)}.")
-        keep[0] = False
-    if not keep.any():
+        start = 1
+    if start == end:
         raise ValueError("it has a header but no rows.")
-    return frame if keep.all() else frame[keep].reset_index(drop=True), notes
+    return frame.iloc[start:end].reset_index(drop=True), notes
 
 
 def _refuse_misreadable(name: str, cells: pd.Series, unread: np.ndarray) -> None:

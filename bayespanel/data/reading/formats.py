@@ -13,6 +13,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from ..limits import MAX_FILE_BYTES, require_within_limits
@@ -30,7 +31,7 @@ class Raw(NamedTuple):
 
 
 def _filled(row: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+    return len(row) - list(map(str.strip, row)).count("")
 
 
 def _header_row(rows: list[list[str]]) -> int:
@@ -100,13 +101,15 @@ def _agreement(head: list[str], separator: str) -> tuple[int, int]:
 
 def _uses_decimal_commas(rows: list[list[str]], separator: str) -> bool:
     cells = [cell.strip("<>=* ") for row in rows for cell in row[:500]]
-    commas = [c for c in cells if re.fullmatch(r"[+−-]?[\d. ]*,\d+(?:[eE][+-]?\d+)?", c)]
+    commas = [c for c in cells if "," in c and re.fullmatch(r"[+−-]?[\d. ]*,\d+(?:[eE][+-]?\d+)?", c)]
+    if not commas:
+        return False
     points = [c for c in cells if re.fullmatch(r"[+−-]?[\d, ]*\.\d+(?:[eE][+-]?\d+)?", c)]
     certain = [
         sum(not re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", c) for c in kind)
         for kind in (commas, points)
     ]
-    return certain[0] > certain[1] or (separator == ";" and bool(commas) and not points)
+    return certain[0] > certain[1] or (separator == ";" and not points)
 
 
 def read_delimited(
@@ -117,8 +120,9 @@ def read_delimited(
 
     text = _text(path, encoding)
     head = [line.group() for line in islice(re.finditer(r".*\n|.+", text), _ROWS_SNIFFED)]
-    separator = max(_SEPARATORS, key=lambda candidate: _agreement(head, candidate)[0])
-    separator = separator if _agreement(head, separator)[1] else ","
+    agreements = {candidate: _agreement(head, candidate) for candidate in _SEPARATORS}
+    separator = max(agreements, key=lambda candidate: agreements[candidate][0])
+    separator = separator if agreements[separator][1] else ","
     records = _first_rows(head, separator)
     rows = [row for row, _ in records]
     header = _header_row(rows)
@@ -134,7 +138,8 @@ def read_delimited(
     decimal = decimal or ("," if _uses_decimal_commas(sample, separator) else ".")
 
     # IDs and zero-padded codes keep their spelling.
-    padded = {j for row in sample for j, cell in enumerate(row) if re.fullmatch(r"0\d+ *", cell)}
+    suspects = (row for row in sample if re.search(r"\n0\d", "\n".join(["", *row])))
+    padded = {j for row in suspects for j, cell in enumerate(row) if re.fullmatch(r"0\d+ *", cell)}
     as_text = padded | {
         j for j, name in enumerate(names) if name.strip().casefold() in text_columns
     }
@@ -144,7 +149,10 @@ def read_delimited(
         ragged.append(row)
         return "skip"
 
-    body = text[sum(map(len, head[:lines_above])) :].encode()
+    # Once parsed, a row of bare separators could not be told from a sample whose values are NA.
+    blank = rf'\n(?:[ "]*[{separator}][ "{separator}]*|[ \t]+)(?=\n|\Z)'
+    text, n_blank = re.subn(blank, "", text[sum(map(len, head[:lines_above])) - 1 :])
+    body = text[1:].encode()
     del text
     if not body.strip():
         raise ValueError("it has a header but no rows.")
@@ -165,7 +173,11 @@ def read_delimited(
         ),
     )
     notes = _title_note(rows[:header]) + _footnotes(ragged, table.num_rows, len(names), separator)
-    return Raw(table.to_pandas().set_axis(names, axis=1), notes, decimal)
+    return Raw(table.to_pandas().set_axis(names, axis=1), notes + _blank_note(n_blank), decimal)
+
+
+def _blank_note(count: int) -> list[str]:
+    return [f"Skipped {counted(count, 'empty row')}."] if count else []
 
 
 def _footnotes(ragged: list[Any], n_rows: int, width: int, separator: str) -> list[str]:
@@ -189,6 +201,10 @@ def _footnotes(ragged: list[Any], n_rows: int, width: int, separator: str) -> li
     return [f"Skipped under the table: {listed(remarks, 3)}."] if remarks else []
 
 
+def _has_content(cell: object) -> bool:
+    return cell is not None and bool(str(cell).strip())
+
+
 def read_workbook(path: Path, sheet: str | None) -> Raw:
     with warnings.catch_warnings(action="ignore", category=UserWarning), pd.ExcelFile(path) as book:
         sheets = book.sheet_names
@@ -203,8 +219,10 @@ def read_workbook(path: Path, sheet: str | None) -> Raw:
         grid = pd.read_excel(book, matching[0], header=None, dtype=object, keep_default_na=False)
     rows = grid.head(_ROWS_SNIFFED).fillna("").map(str).to_numpy().tolist()
     header = _header_row(rows)
-    frame = grid.iloc[header + 1 :].replace("", None).infer_objects().set_axis(rows[header], axis=1)
-    return Raw(frame, _title_note(rows[:header]))
+    body = grid.iloc[header + 1 :].replace("", None)
+    blank = np.array([not any(map(_has_content, row)) for row in body.to_numpy()], bool)
+    frame = body[~blank].infer_objects().set_axis(rows[header], axis=1)
+    return Raw(frame, _title_note(rows[:header]) + _blank_note(blank.sum()))
 
 
 def read_parquet(path: Path) -> Raw:

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 import numpy as np
 import pandas as pd
 
+from ..cells import parse_cells
 from ..columns import find_columns
 from ..frames import as_frame, category_columns
 from ..labels import label_key, label_keys
@@ -30,11 +31,15 @@ def _require_distinct(ids: pd.Series, where: str) -> None:
 
 
 def from_markers_in_rows(sheet: Sheet) -> Sheet:
-    """The first column names the markers; other columns of text annotate them and are dropped."""
+    """The first column names the markers; columns with no number annotate them and are dropped."""
     names = sheet.frame.iloc[:, 0].astype("string").astype(object)
     _require_distinct(names, "the first column")
     values = sheet.frame.iloc[:, 1:]
-    annotations = category_columns(values)
+    annotations = [
+        name
+        for name in category_columns(values)
+        if np.isnan(parse_cells(values[name]).values).all()
+    ]
     frame = values.drop(columns=annotations).set_axis(names).T.infer_objects()
     beyond = sheet.beyond_limit.set_axis(names).T.reindex(frame.index).eq(True)
     notes = [f"Skipped as notes on the markers: {listed(annotations)}."] if annotations else []

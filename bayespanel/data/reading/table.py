@@ -12,6 +12,7 @@ from pydantic import BeforeValidator
 
 from ..columns import match_columns
 from ..files import Stored, reading
+from ..frames import is_numeric
 from ..limits import require_within_limits
 from . import formats, layouts
 from .cleaning import Sheet, clean
@@ -64,7 +65,7 @@ class Provenance(Stored):
 def fingerprint(table: pd.DataFrame) -> str:
     """A SHA-256 of the names and values, whatever the file's format and number types were."""
     digest = hashlib.sha256(repr(table.columns.tolist()).encode())
-    numeric = np.array([dtype.kind in "biuf" for dtype in table.dtypes], bool)
+    numeric = is_numeric(table)
     for start in range(0, len(numeric), 256):
         chosen = start + np.flatnonzero(numeric[start : start + 256])
         values = table.iloc[:, chosen].to_numpy(dtype=float, na_value=np.nan)

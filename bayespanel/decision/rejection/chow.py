@@ -7,10 +7,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
+from ...data.checks import require_share
 from ...data.estimators import adopt, fit_on_rows
 from ...data.frames import as_rows, require_aligned
 from ...data.labels import read_classes, read_outcome, stated_case
-from ...evidence.predictions import require_share
 from ...parallel import Seed, spawn_seeds
 
 

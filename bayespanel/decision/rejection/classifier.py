@@ -13,7 +13,7 @@ from ...data.frames import scoring_frame, training_frame
 from ...data.labels import read_classes, read_outcome
 from ...data.messages import listed
 from ...data.preprocessing import Preprocessor
-from ...data.splits import class_folds
+from ...data.splits import class_folds, subjects_of
 from ...parallel import Seed, single_threaded_blas
 from .measures import require_cost
 from .methods import METHODS, CostSensitive
@@ -136,7 +136,9 @@ class RejectingClassifier(ClassifierMixin, BaseEstimator):
         with single_threaded_blas():
             if self.penalty == "auto" or self.method in ("softmax", "angle"):
                 held_out = np.empty((len(penalties), self.method_.n_outputs, len(codes)))
-                for train, test in class_folds(codes, self.cv, groups, self.random_state):
+                for train, test in class_folds(
+                    codes, self.cv, subjects_of(groups, y), self.random_state
+                ):
                     design = clone(self.preprocessor_).fit(frame.iloc[train]).transform(frame)
                     for k, (intercept, coef) in enumerate(
                         self._path(design[train], supervision(train), penalties)

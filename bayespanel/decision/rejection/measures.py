@@ -8,10 +8,9 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from ...data.frames import require_aligned
-from ...data.labels import INDETERMINATE, read_classes
-from ...data.messages import listed
+from ...data.labels import INDETERMINATE, read_classes, require_known_labels
 from ...data.result import Estimate, Result
-from ...data.splits import group_codes
+from ...data.splits import subjects_of
 from ...evidence.error_rates import share_of
 from ...evidence.intervals import Linearised, Sample
 
@@ -100,13 +99,10 @@ def evaluate_rejection(
             "evaluate_rejection needs a classifier with `reject`, and a positive cost."
         )
     classes, codes = read_classes(y)
-    if unknown := set(classes.tolist()) - set(fitted.classes_.tolist()):
-        raise ValueError(
-            f"y has {listed(unknown)}; the classifier knows {listed(fitted.classes_)}."
-        )
+    require_known_labels(classes, fitted.classes_)
     answers, certainty = fitted.predict(X), fitted.certainty(X)
     wrong, rejected, everyone = answers != classes[codes], certainty <= 0, np.ones(len(codes), bool)
-    sample = Sample(everyone, None if groups is None else group_codes(groups, len(codes)))
+    sample = Sample(everyone, subjects_of(groups, y))
     losses = np.where(rejected, cost, wrong)
     risk = sample.estimate(
         Linearised(float(losses.mean()), (losses - losses.mean()) / len(losses)), 0.95
