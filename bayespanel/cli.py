@@ -258,33 +258,12 @@ def predict(
     reading: dict[str, Any],
 ) -> None:
     """Score new subjects with a locked test."""
-    from .data.files import csv_text, write_text
-    from .data.frames import subject_index
-    from .data.reading.table import Provenance, read_source
-    from .study.panel import LockedPanel
+    from .study.scoring import score_file
 
-    if (
-        out is not None
-        and out.exists()
-        and (not overwrite or out.samefile(table) or out.samefile(panel))
-    ):
-        raise FileExistsError(
-            f"{out} exists. Name another file, or give --overwrite unless it is an input."
-        )
-    test, subjects = LockedPanel.load(panel), read_source(_source(table, reading, naming.get("id")))
-    calls = test.predict(subjects).set_axis(subject_index(subjects, naming.get("id")))
+    calls, notes = score_file(panel, _source(table, reading, naming.get("id")), out, overwrite)
     if out is None:
-        print(csv_text(calls), end="")
-    else:
-        write_text(out, csv_text(calls))
-    counts = ", ".join(f"{count} {call}" for call, count in calls["call"].value_counts().items())
-    flagged = (calls["flags"] != "").sum()
-    print(
-        *Provenance.of(subjects).notes,
-        f"Calls: {counts}. Flagged: {flagged}.",
-        sep="\n",
-        file=sys.stderr,
-    )
+        print(calls, end="")
+    print(*notes, sep="\n", file=sys.stderr)
 
 
 @_command(

@@ -12,10 +12,10 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Protocol, TypeVar, cast
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs, parallel_config
+from joblib import Parallel, delayed, parallel_config
 from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
@@ -133,24 +133,31 @@ def _remembered(
     return result
 
 
+def worker_count(n_jobs: int | None) -> int:
+    backend, configured = get_active_backend(prefer="threads")
+    return backend.effective_n_jobs((configured or 1) if n_jobs is None else n_jobs)
+
+
 class _SpareCores:
     """How many of a run's cores have no task. It is negative while tasks wait for a core."""
 
     def __init__(self, count: int) -> None:
-        self.count, self.lock = count, threading.Lock()
+        self.count, self.changed = count, threading.Condition()
 
-    def add(self, change: int) -> None:
-        with self.lock:
-            self.count += change
+    def give(self) -> None:
+        with self.changed:
+            self.count += 1
+            self.changed.notify()
 
-    def take(self) -> bool:
-        with self.lock:
-            found = self.count > 0
+    def take(self, patience: float | None = 0) -> bool:
+        with self.changed:
+            found = self.changed.wait_for(lambda: self.count > 0, patience)
             self.count -= found
             return found
 
 
-_spare_cores: dict[uuid.UUID, _SpareCores] = {}  # a worker in another process finds none
+# An entry outlives an abandoned run for as long as its tasks do. Other processes find none.
+_spare_cores: WeakValueDictionary[uuid.UUID, _SpareCores] = WeakValueDictionary()
 
 
 def _on_own_core(run: uuid.UUID, function: Callable[..., Result], *arguments: Any) -> Result:
@@ -160,7 +167,7 @@ def _on_own_core(run: uuid.UUID, function: Callable[..., Result], *arguments: An
     finally:
         _worker.run = None
         if spare := _spare_cores.get(run):
-            spare.add(1)
+            spare.give()
 
 
 def _run_inner(tasks: list[tuple]) -> list[Any]:
@@ -181,9 +188,9 @@ def _run_inner(tasks: list[tuple]) -> list[Any]:
     with ThreadPoolExecutor(len(tasks) + 1) as threads:
         work()
         for helper in helpers:
-            spare.add(1)  # while this thread only waits
+            spare.give()  # this thread only waits, so its core can go to a helper's own tasks
             helper.exception()
-            spare.add(-1)
+            spare.take(patience=None)
             helper.result()
     return results
 
@@ -196,7 +203,7 @@ def _next(waiting: deque) -> Any:
 @contextmanager
 def _sharing_cores(workers: int, n_tasks: int) -> Iterator[uuid.UUID]:
     run, usual = uuid.uuid4(), sys.getswitchinterval()
-    _spare_cores[run] = _SpareCores(workers - n_tasks)
+    _spare_cores[run] = _kept_alive = _SpareCores(workers - n_tasks)
     # A thread back from a kernel needs the interpreter only briefly, and would wait 5 ms for it.
     sys.setswitchinterval(min(usual, _SWITCH_SECONDS) if workers > 1 else usual)
     try:
@@ -207,7 +214,6 @@ def _sharing_cores(workers: int, n_tasks: int) -> Iterator[uuid.UUID]:
         raise
     finally:
         sys.setswitchinterval(usual)
-        del _spare_cores[run]
 
 
 def run_tasks(
@@ -232,7 +238,7 @@ def run_tasks(
     waiting = [number for number, result in enumerate(finished) if result is None]
     calls = [(function, tuple(map(_for_sending, tasks[n])), memory, keys[n]) for n in waiting]
     workers = Parallel(n_jobs=n_jobs, prefer="threads", return_as="generator", batch_size=1)
-    with _sharing_cores(effective_n_jobs(workers.n_jobs), len(calls)) as run:
+    with _sharing_cores(worker_count(n_jobs), len(calls)) as run:
         results = workers(delayed(_on_own_core)(run, _remembered, *call) for call in calls)
         if _show_progress.get():
             done = len(tasks) - len(waiting)
@@ -249,7 +255,7 @@ def meanwhile(n_jobs: int | None, job: Callable[[], Result]) -> Iterator[Future[
     """Do a job that cannot be divided while the block runs; with one core, before it."""
     with ThreadPoolExecutor(1) as thread:
         outcome = thread.submit(job)
-        if effective_n_jobs(n_jobs) == 1:
+        if worker_count(n_jobs) == 1:
             outcome.result()
         yield outcome
     outcome.result()

@@ -4,6 +4,7 @@ import os
 import subprocess
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -98,11 +99,16 @@ def projection(folder: Path) -> None:
     show(f"A search to {SIZE} markers, with 400 draws projected at each size", rows)
 
 
-def _command_line_study(folder: Path) -> float:
+def _use_cores(count: int) -> None:
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:count])
+
+
+def _command_line_study(folder: Path, cores: int, clock) -> float:
+    _use_cores(cores)
     options = "--outcome outcome --case Impaired --covariate age --covariate male"
     words = "run", folder / "alzheimer_csf.csv.gz", *options.split(), "--covariate", "Genotype"
     with tempfile.TemporaryDirectory() as out:
-        return best_of(1, lambda: command(*words, "--out", out, "--quiet"))
+        return best_of(1, lambda: command(*words, "--out", out, "--quiet", "--jobs", cores), clock)
 
 
 def _five_nutpie_fits(folder: Path) -> float:
@@ -110,42 +116,41 @@ def _five_nutpie_fits(folder: Path) -> float:
     return sum(sample(seed).seconds for seed in range(5))
 
 
-def _wall_seconds(table: str, folder: Path, cores: int) -> float:
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
+def _wall_seconds(table: str, interface: str, folder: Path, cores: int) -> float:
+    if interface == "bayespanel run":
+        return _command_line_study(folder, cores, time.perf_counter)
+    _use_cores(cores)
     compile_engine()
-    options = {"outcome": "outcome", "n_jobs": cores, "progress": False} | STUDIES[table]
+    run = partial(bp.run_study, outcome="outcome", n_jobs=cores, progress=False, **STUDIES[table])
     with tempfile.TemporaryDirectory() as out:
-        start = time.perf_counter()
-        bp.run_study(folder / f"{table}.csv.gz", out=out, **options)
-        return time.perf_counter() - start
+        return best_of(1, lambda: run(folder / f"{table}.csv.gz", out=out), time.perf_counter)
+
+
+def _on_two_cores(table: str, interface: str, folder: Path) -> dict:
+    """One core and two take turns, so that a drift in the machine's speed falls on both."""
+    runs = [in_new_process(_wall_seconds, table, interface, folder, n) for n in (1, 2, 2, 1, 1, 2)]
+    seconds, peaks = np.array(runs).T
+    one, two = seconds[[0, 3, 4]], seconds[[1, 2, 5]]
+    return (
+        {"table": table, "interface": interface, "one_core": one.mean(), "two_cores": two.mean()}
+        | {"ratio": one.sum() / two.sum(), "lowest": min(one / two), "highest": max(one / two)}
+        | {"peak_mib": peaks.max()}
+    )
 
 
 def study(folder: Path) -> None:
     in_new_process(compile_engine)
-    jobs = {"bayespanel run": _command_line_study, "five nutpie fits": _five_nutpie_fits}
-    show(
-        "The default study of alzheimer_csf, report included",
-        [
-            dict(
-                zip(
-                    ("job", "cpu_seconds", "peak_mib"),
-                    (name, *in_new_process(job, folder)),
-                    strict=True,
-                )
-            )
-            for name, job in jobs.items()
-        ],
-    )
+    jobs = {
+        "bayespanel run": (_command_line_study, folder, 2, cpu_seconds),
+        "five nutpie fits": (_five_nutpie_fits, folder),
+    }
     rows = []
-    for table in STUDIES:
-        (one, _), (two, peak) = (in_new_process(_wall_seconds, table, folder, n) for n in (1, 2))
-        rows.append(
-            {
-                "table": table,
-                "one_core": one,
-                "two_cores": two,
-                "ratio": one / two,
-                "peak_mib": peak,
-            }
-        )
-    show("Wall seconds of run_study, report included", rows)
+    for name, job in jobs.items():
+        seconds, peak = in_new_process(*job)
+        rows.append({"job": name, "cpu_seconds": seconds, "peak_mib": peak})
+    show("The default study of alzheimer_csf, report included", rows)
+    cases = [*((table, "run_study") for table in STUDIES), ("alzheimer_csf", "bayespanel run")]
+    show(
+        "Mean wall seconds of three studies, report included, and the range of the three ratios",
+        [_on_two_cores(*case, folder) for case in cases],
+    )

@@ -28,7 +28,7 @@ class Sides(NamedTuple):
         aside = self.counts["rows"][self.counts["side"] == "set aside"]
         each = ", ".join(f"{count} {label}" for label, count in aside.items())
         total = counted(aside.sum(), "row")
-        return [f"Set aside as neither case nor control: {total} ({each})."] if each else []
+        return [f"Set aside {total} as neither case nor control: {each}."] if each else []
 
 
 def _name(own: list[str], other: list[str], default: str) -> str:

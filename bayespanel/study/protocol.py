@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import pandas as pd
-from joblib import effective_n_jobs
 
 from ..data.formula import UnseenLevelWarning
 from ..data.reading.table import TableSource, read_source
@@ -18,7 +17,14 @@ from ..evidence.comparison import compare
 from ..evidence.cross_validation import gather, run_folds
 from ..model.classifier import PanelClassifier
 from ..model.diagnostics import ConvergenceWarning
-from ..parallel import meanwhile, progress_bars, remembering, single_threaded_blas, spawn_seeds
+from ..parallel import (
+    meanwhile,
+    progress_bars,
+    remembering,
+    single_threaded_blas,
+    spawn_seeds,
+    worker_count,
+)
 from ..selection.path import validate_search
 from . import tables as tabulate
 from .checkpoints import Checkpoints
@@ -55,7 +61,7 @@ def _gather_inputs(
 
 def _plan(table: Any, settings: Settings, n_jobs: int | None) -> Plan:
     frame = read_source(table) if isinstance(table, TableSource) else table
-    return make_plan(frame, settings, effective_n_jobs(n_jobs))
+    return make_plan(frame, settings, worker_count(n_jobs))
 
 
 def check_study(table: Table = None, *, settings: str | Path | None = None, **options: Any) -> Plan:
@@ -64,10 +70,9 @@ def check_study(table: Table = None, *, settings: str | Path | None = None, **op
 
 
 def _posterior(plan: Plan, saved: Path | None, n_jobs: int | None) -> PanelClassifier:
-    if saved is not None:
-        with suppress(FileNotFoundError, ValueError):
-            if saved.exists():  # or the netCDF libraries would be imported for nothing
-                return PanelClassifier.load(saved)
+    if saved is not None and saved.exists():
+        with suppress(ValueError):  # damaged: fit it again
+            return PanelClassifier.load(saved)
     model = plan.model.set_params(n_jobs=n_jobs).fit(plan.cohort.X, plan.cohort.outcome.labels)
     return model.set_params(n_jobs=None)
 
@@ -77,7 +82,7 @@ def _seconds_expected(plan: Plan, workers: int) -> float:
     settings, (n, p) = plan.settings, plan.cohort.X.shape
     inner = {"auto": settings.inner_cv, "npc": settings.npc_splits}.get(str(settings.size), 0)
     later = settings.npc_splits + (1 + settings.outer_splits) * (1 + inner) if plan.targets else 0
-    fold = 0.1 + 2e-4 * n + 3e-4 * p + 6e-6 * n * min(p, 100) + 5e-7 * n * p
+    fold = 0.25 + 1e-4 * n + 2.5e-4 * p + 2.5e-6 * n * p
     slowness = 1 if settings.engine == "embedded" else 10
     return 5 + (6 + plan.n_folds + later) * fold * slowness / workers
 
@@ -180,7 +185,7 @@ def run_study(
     plan = _plan(source, checked, n_jobs)
     with working_in(out, plan, overwrite) as checkpoints:
         if progress:
-            expected = _seconds_expected(plan, effective_n_jobs(n_jobs))
+            expected = _seconds_expected(plan, worker_count(n_jobs))
             duration = (
                 f"{expected / 60:.0f} minutes"
                 if expected > 100

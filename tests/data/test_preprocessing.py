@@ -61,8 +61,8 @@ def test_a_formula_in_table_units_equals_the_design(seed):
     coef = rng.standard_normal(len(fitted.terms_))
     formula = fitted.formula(0.3, np.arange(len(coef)), coef)
     np.testing.assert_allclose(
-        formula.score(table, impute=True), 0.3 + fitted.transform(table) @ coef, atol=1e-8
-    )
+        formula.score(table, impute=True), 0.3 + fitted.transform(table) @ coef, atol=1e-5
+    )  # the formula's numbers have seven digits
     np.testing.assert_array_equal(
         np.isnan(formula.score(table, impute=False)), table.isna().any(axis=1)
     )

@@ -177,3 +177,39 @@ def test_real_olink_export_matches_its_wide_form():
         table[wide.columns[4:]].iloc[0].astype(float), wide.iloc[0, 4:].astype(float)
     )
     assert table["Case_Control"][0] == wide["outcome"][0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a,b\n1,2\nNA,NA\n3,4\n",
+        "a\n1\n2\nNA\n",
+        "id,a,b\nS1,-,-\nS2,1,2\nS3,3,4\n",
+        "id,a,b\nann,missing,missing\nbob,1,2\ncy,3,4\n",
+        "id,a,b\nS1,QNS,QNS\nS2,1,2\nS3,3,4\n",
+        "id,a,b\nSite A 001,1,2\nSite A 002,3,4\nSite B 003,,\n",
+        "id,a,b\nAlbumin,40,42\nGlobulin,3,4\nTotal,70,75\n",
+    ],
+)
+def test_a_sample_is_never_taken_for_a_blank_units_a_remark_or_a_total(tmp_path, text):
+    table = read(tmp_path, text)
+    assert (len(table), Provenance.of(table).notes) == (3, [])
+
+
+def test_empty_rows_are_counted(tmp_path):
+    table = read(tmp_path, "a,b\n1,2\n,\n3,4\n")
+    assert (len(table), Provenance.of(table).notes) == (2, ["Skipped 1 empty row."])
+
+
+def test_markers_in_rows_keep_sodium_and_a_sample_that_mostly_failed(tmp_path):
+    text = "name,unit,s1,s2\nNa,mM,140,QNS\nK,mM,4,QNS\nCl,mM,100,99\n"
+    table = read(tmp_path, text, layout="markers-in-rows")
+    assert table.columns.tolist() == ["sample", "Na", "K", "Cl"]
+    assert table["sample"].tolist() == ["s1", "s2"]
+
+
+def test_a_workbooks_numbers_do_not_depend_on_the_decimal_mark(tmp_path):
+    cells = pd.DataFrame({"a": [1.234, "<0,5", None, "NA"], "b": [1, 2, None, "NA"]})
+    cells.to_excel(tmp_path / "t.xlsx", index=False)
+    table = bp.read_table(tmp_path / "t.xlsx", decimal=",")
+    np.testing.assert_array_equal(table["a"], [1.234, 0.25, np.nan])

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
@@ -90,6 +91,9 @@ def test_comparators_share_folds_and_leave_covariates_free():
     coef = models["lasso"].set_params(covariates=["m59"]).fit(X, y).coef_
     assert coef["m59"] != 0
     assert (coef == 0).mean() > 0.6
+    lasso = models["lasso"]
+    scores = (y - lasso.predict_risk(X)) @ lasso.preprocessor_.transform(X)[:, 1:] / len(y)
+    assert np.abs(scores).max() == pytest.approx(lasso.strength_, rel=0.01)  # the optimum's mark
 
 
 @pytest.mark.parametrize(
@@ -127,3 +131,10 @@ def test_empirical_curve_extrapolates_to_a_larger_study():
     assert (
         curve.extrapolate(1000)["lower"].iloc[0] < later < curve.extrapolate(1000)["upper"].iloc[0]
     )
+
+
+def test_groups_in_another_order_are_refused():
+    X, y = simulate()
+    y, groups = pd.Series(y), pd.Series(np.arange(200) // 2).sample(frac=1, random_state=0)
+    with pytest.raises(ValueError, match="different orders"):
+        bp.cross_evaluate(bp.PanelClassifier(), X, y, groups=groups)

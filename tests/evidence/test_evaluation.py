@@ -203,3 +203,12 @@ def test_power_functions_of_the_textbook_example():
     assert bp.power_function(5, 3, rates).tolist() == pytest.approx(
         [0.10352, 0.5, 0.89648], abs=5e-6
     )
+
+
+def test_the_area_under_the_roc_curve_is_c_whatever_each_rows_training_prevalence():
+    rng = np.random.default_rng(0)
+    risk, priors = rng.uniform(0.05, 0.95, (2, 200))
+    result = bp.evaluate(rng.random(200) < risk, risk, training_prevalence=priors)
+    curve = result.roc_curve()
+    area = np.trapezoid(curve["sensitivity"], 1 - curve["specificity"])
+    assert area == pytest.approx(result.c_statistic)

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from support import named, public_file, public_table, simulate
 
 import bayespanel as bp
-from bayespanel.selection import searches
+from bayespanel.selection import orderings
 from bayespanel.selection.reference import Reference, Targets, project_onto
 
 
@@ -26,9 +26,9 @@ def test_reproduces_projpred():
         pd.read_csv(public_file("reference/risk_alzheimer_csf.csv"))["risk"].to_numpy()
     )
     reference = reference_for(X, marker_transform="none")
-    ranking = searches.forward(reference, targets, [], list(X), 10, {})
+    ranking = orderings.forward(reference, targets, [], list(X), 10, {})
     assert ranking == expected["term"][1:].tolist()
-    kl = [targets.kl(fit.loss) for fit in searches.nested_projections(reference, targets, ranking)]
+    kl = [targets.kl(fit.loss) for fit in orderings.nested_projections(reference, targets, ranking)]
     np.testing.assert_allclose(kl, expected["kl_nats_per_subject"], atol=1e-6)
 
 
@@ -47,7 +47,7 @@ def test_pruned_search_equals_trying_every_marker(seed, n_targets):
     def kl(markers):
         return targets.kl(project_onto(reference.submodel(markers), targets).loss)
 
-    for picked in searches.forward(reference, targets, [], list(X), 3, costs):
+    for picked in orderings.forward(reference, targets, [], list(X), 3, costs):
         rates = {
             name: (kl(chosen) - kl([*chosen, name])) / costs[name]
             for name in X
@@ -61,7 +61,7 @@ def test_a_correlated_marker_is_taken_if_it_lowers_kl_most():
     z = np.random.default_rng(0).standard_normal((2000, 3))
     X = pd.DataFrame({"a": z[:, 0], "b": 0.95 * z[:, 0] + 0.312 * z[:, 1], "c": z[:, 2]})
     targets = Targets.of(expit(X @ [-1, 2, 0.3]).to_numpy())
-    assert searches.forward(reference_for(X), targets, ["a"], ["b", "c"], 2, {}) == ["a", "b"]
+    assert orderings.forward(reference_for(X), targets, ["a"], ["b", "c"], 2, {}) == ["a", "b"]
 
 
 def test_projection_matches_a_weighted_logistic_regression(fitted):
@@ -155,3 +155,13 @@ def test_prior_sensitivity():
     assert table["effective_markers"].is_monotonic_increasing
     assert table["first_markers"].str.startswith("m0").all()
     assert table["delta_log_likelihood_bits"].iloc[0] == 0
+
+
+@given(st.integers(0, 10**6), st.sampled_from([0.05, 0.3, 2.0]))
+def test_no_column_gains_more_than_its_ceiling(seed, strength):
+    rng = np.random.default_rng(seed)
+    values = rng.standard_t(4, (80, 10))
+    design = np.column_stack([np.ones(80), values[:, 0]])
+    targets = Targets.of(expit(rng.normal() + values @ rng.normal(0, strength, 10)))
+    step = orderings._Step(design, project_onto(design, targets), targets)
+    assert (step.gains(values[:, 1:]) <= step.ceilings(values[:, 1:]) + 1e-6).all()

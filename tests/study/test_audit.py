@@ -76,7 +76,7 @@ def test_sides_and_spellings_of_labels():
     assert (one_side.is_case.sum(), one_side.is_control.sum()) == (150, 60)
     both = check(table, case=["lung", "liver"], control="normal")
     assert both.cohort.outcome.is_case.tolist() == [True, True, True, False, False] * 30
-    assert "Set aside as neither case nor control: 90 rows." in both.notes
+    assert "Set aside 90 rows as neither case nor control: 60 QC, 30 (empty)." in both.notes
 
 
 @pytest.mark.parametrize(
@@ -123,3 +123,38 @@ def test_limits_are_checked_first(monkeypatch):
         check(pd.DataFrame(np.zeros((2, 100_001))))
     with pytest.raises(ValueError, match="GiB of memory"):
         check(study_table(), draws=10**10)
+
+
+@pytest.mark.parametrize("name", ["ID", "sample_id", "Study ID"])
+@pytest.mark.parametrize("spelling", ["{}", "P{}"])
+def test_any_id_that_repeats_names_subjects_and_is_no_marker(name, spelling):
+    subject = np.random.default_rng(0).permutation(240) // 2
+    ids = subject if spelling == "{}" else [spelling.format(number) for number in subject]
+    table = study_table().drop(columns="id").assign(**{name: ids})
+    for plan in check(table), check(table.set_index(name)):
+        np.testing.assert_array_equal(plan.cohort.groups, pd.factorize(subject)[0])
+        assert name not in plan.cohort.X
+        assert "120 subjects in 240 rows" in str(plan)
+
+
+@pytest.mark.parametrize(("name", "rows"), [("plate_id", 8), ("well_id", 3), ("hospital_id", 20)])
+def test_the_id_of_a_batch_does_not_name_subjects(name, rows):
+    assert check(study_table().assign(**{name: np.arange(240) // rows})).cohort.groups is None
+
+
+def test_a_label_is_not_confused_with_a_tests_own_calls():
+    plan = check(study_table().replace("control", "indeterminate"))
+    assert (plan.sides.case_name, plan.sides.control_name) == ("case", "control")
+
+
+def test_stored_settings_apply_to_another_file_unless_overridden(tmp_path):
+    study_table().assign(qc=np.resize(["ok", "ok", "ok", "failed"], 240)).to_csv(
+        tmp_path / "new.csv", index=False
+    )
+    (tmp_path / "study.toml").write_text(
+        'outcome = "group"\nspecificity = 0.8\n'
+        '[table]\npath = "old.csv"\ndrop_rows = { qc = "failed" }\n'
+    )
+    plan = check(tmp_path / "new.csv", settings=tmp_path / "study.toml", sensitivity=0.8)
+    assert len(plan.cohort.X) == 180
+    assert plan.targets == [bp.Sensitivity(0.8)]

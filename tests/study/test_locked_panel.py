@@ -106,3 +106,31 @@ def test_pancreatic_cohorts(tmp_path):
     assert f"({cohort[needed].isna().any(axis=1).mean():.1%}) got no result" in printed
     stored = json.loads((tmp_path / "new" / "validation.json").read_text("utf-8"))
     assert stored["headline"]["c_statistic"]["lower"] > 0.5
+
+
+def test_the_printed_formula_and_rule_give_the_same_calls_to_tied_subjects():
+    table = study_table()
+    X, y = (table[["m1", "m2"]] > 0).assign(m0=table["m0"] > 100) * 3.7, table["group"]
+    panel = bp.ProjectedClassifier(bp.PanelClassifier(case="case"), 2)
+    test = bp.NeymanPearsonClassifier(panel, bp.Sensitivity(0.9)).fit(X, y)
+    locked = bp.LockedPanel.from_estimator(test, X, y)
+    by_hand = X.eval(" ".join(str(locked.formula).split()))["score"].round(9)
+    threshold = float(locked.rule.split()[4].rstrip(";"))
+    assert (by_hand == threshold).sum() > 10
+    assert (by_hand >= threshold).equals(locked.predict(X)["call"] == "case")
+
+
+def test_the_rule_of_a_closed_grey_zone_leaves_ties_indeterminate(study):
+    panel, row = study[0].panel, study[2].head(1)
+    rule_out = panel.guarantees[0].model_copy(update={"threshold": panel.predict(row)["score"][0]})
+    rule_in = rule_out.model_copy(update={"measure": "specificity", "inequality": ">"})
+    closed = panel.sealed(guarantees=[rule_out, rule_in])
+    assert closed.predict(row)["call"][0] == "indeterminate"
+    assert closed.rule.endswith("otherwise indeterminate")
+
+
+def test_validation_finds_repeated_subjects_unasked(study):
+    new = study_table(300, seed=2)
+    once, twice = (study[0].panel.validate(t, "group") for t in (new, pd.concat([new, new])))
+    assert "300 subjects in 600 rows" in str(twice)
+    assert twice.rates["sensitivity"] == pytest.approx(once.rates["sensitivity"], abs=0.005)

@@ -101,7 +101,9 @@ def _agreement(head: list[str], separator: str) -> tuple[int, int]:
 
 def _uses_decimal_commas(rows: list[list[str]], separator: str) -> bool:
     cells = [cell.strip("<>=* ") for row in rows for cell in row[:500]]
-    commas = [c for c in cells if "," in c and re.fullmatch(r"[+−-]?[\d. ]*,\d+(?:[eE][+-]?\d+)?", c)]
+    commas = [
+        c for c in cells if "," in c and re.fullmatch(r"[+−-]?[\d. ]*,\d+(?:[eE][+-]?\d+)?", c)
+    ]
     if not commas:
         return False
     points = [c for c in cells if re.fullmatch(r"[+−-]?[\d, ]*\.\d+(?:[eE][+-]?\d+)?", c)]
