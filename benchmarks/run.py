@@ -1,6 +1,6 @@
 """Run the benchmarks and simulations of docs/benchmarks.md and docs/validation.md.
 
-With no section named, every timing is run. That takes about 90 minutes.
+With no section named, every timing is run. That takes about 100 minutes.
 """
 
 import argparse
@@ -10,13 +10,13 @@ from importlib import import_module
 from pathlib import Path
 
 TIMINGS = {
-    "samplers": "samplers.embedded",
-    "stan": "samplers.stan",
-    "features": "features.beside_baselines",
-    "projection": "workflows.projection",
     "study": "workflows.study",
+    "projection": "workflows.projection",
+    "features": "features.beside_baselines",
     "scaling": "scaling.tenfold",
     "large": "scaling.large",
+    "stan": "samplers.stan",
+    "samplers": "samplers.embedded",
 }
 SIMULATIONS = {
     "calibration": "exactness.calibration",

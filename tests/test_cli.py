@@ -98,7 +98,7 @@ def test_plan():
         (
             "cimcb_GastricCancer_NMR.xlsx",
             "--sheet|Data|--outcome|Class|--case|GC|--control|HE",
-            "Set aside as neither case nor control: 57 rows",
+            "Set aside 57 rows as neither case nor control",
         ),
     ],
 )

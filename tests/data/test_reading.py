@@ -30,6 +30,7 @@ SAVED = {
     "dash for missing": CLEAN.replace(",,", ",-,"),
     "thousands and true minus": CLEAN.replace("1234.25", '"1,234.25"').replace("-0.25", "−0.25"),
     "row of units": CLEAN.replace("\n007", "\n,,pg/mL,mmol/L\n007"),
+    "dashes for units": CLEAN.replace("\n007", "\n,,-,-\n007"),
     "row of totals": CLEAN + "Total,,1.25,1515.75\n",
     "footnote": CLEAN + "\n* below the detection limit\n",
 }

@@ -30,6 +30,9 @@ def holds_units(frame: pd.DataFrame) -> bool:
     if re.search(r"\d", str(top.iloc[0])) and _is_like_one_of(top.iloc[0], rest.iloc[:, 0]):
         return False
     words = first[cells.unread]
+    if words.empty:  # dashes for no unit, unless they could be a sample's in a table without names
+        named = (not parse_cells(column).mostly_numbers for _, column in rest.iloc[:, :5].items())
+        return not first.empty and any(named)
     if (rest[words.index] == words).any(axis=None):
         return False
     below = (parse_cells(rest[name].dropna()) for name in words.index)
