@@ -11,7 +11,8 @@ from ..model.predictive import CELLS
 from .reference import Reference, Targets, project_onto
 
 SHORTLIST = 256  # the most markers that are considered for exact projection at one step
-FIRST_BATCH = 4
+FIRST_BATCH = 24
+LARGEST_FIRST_STEP = 2.0  # log odds per SD; a Newton step beyond it is no guide
 
 
 def _widened(coef: np.ndarray, width: int) -> np.ndarray:
@@ -75,26 +76,36 @@ class _Step:
             total += weight * np.where(feasible, best_bound, everything)
         return total
 
-    def gains(self, values: np.ndarray) -> np.ndarray:
-        """How far each column lowers the loss, by exact projection."""
+    def fits(self, values: np.ndarray) -> Fits:
+        """The exact projection with each column added. Arrays start with (column, target)."""
         (n, width), count = self.design.shape, values.shape[1]
         designs = np.empty((count, width + 1, n)).mT
         designs[..., :width], designs[..., width] = self.design, values.T
-        starts = _widened(self.current.coef, width + 1)
-        losses = [
-            fit_logistic(designs, risk, np.tile(start, (count, 1)), tolerance=1e-6).loss
-            for risk, start in zip(self.targets.risk, starts, strict=True)
-        ]
-        return self.targets.weight @ (self.current.loss[:, None] - losses)
+        by_target = []
+        for k, risk in enumerate(self.targets.risk):
+            score, information, slopes = self._adjusted(values, values * values, k)
+            effect = (score / information).clip(-LARGEST_FIRST_STEP, LARGEST_FIRST_STEP)
+            start = np.vstack([self.current.coef[k, :, None] - slopes * effect, effect]).T
+            by_target.append(fit_logistic(designs, risk, start, tolerance=1e-6))
+        return Fits(*(np.stack(part, axis=1) for part in zip(*by_target, strict=True)))
 
-    def best(self, values: np.ndarray, costs: np.ndarray) -> tuple[float, int]:
-        """The best gain per cost, trying columns in order and skipping those that cannot win."""
-        ceilings, rates = self.ceilings(values) / costs, np.full(len(costs), -np.inf)
-        batch, most = FIRST_BATCH, max(CELLS // self.design.size, FIRST_BATCH)
-        while len(open_ := np.flatnonzero(np.isneginf(rates) & (ceilings > rates.max()))[:batch]):
-            rates[open_] = self.gains(values[:, open_]) / costs[open_]
-            batch = min(4 * batch, most)
-        return float(rates.max()), int(rates.argmax())
+    def best(self, values: np.ndarray, costs: np.ndarray, guess: float) -> tuple[int, Fits]:
+        """The column that gains most for its cost, without projecting those that cannot win.
+
+        The first column is tried together with all that could beat the `guess` at that rate.
+        """
+        ceilings, most = self.ceilings(values) / costs, max(CELLS // self.design.size, 4)
+        untried, best_rate, winner = np.ones(len(costs), bool), -np.inf, None
+        batch = np.flatnonzero((ceilings > guess) | (np.arange(len(costs)) == 0))[: min(FIRST_BATCH, most)]
+        while len(batch):
+            fits, untried[batch] = self.fits(values[:, batch]), False
+            rates = (self.current.loss - fits.loss) @ self.targets.weight / costs[batch]
+            if winner is None or rates.max() > best_rate:
+                at, best_rate = rates.argmax(), rates.max()
+                winner = int(batch[at]), Fits(*(part[at] for part in fits))
+            batch = np.flatnonzero(untried & (ceilings > best_rate))[:most]
+        assert winner is not None
+        return winner
 
 
 def forward(
@@ -111,26 +122,28 @@ def forward(
     singles = [name for name in candidates if len(columns[name]) == 1]
     values = reference.design[:, [columns[name][0] for name in singles]]
     squares, prices = values * values, np.array([costs.get(name, 1.0) for name in singles])
-    available, start = np.ones(len(singles), bool), None
+    available = np.ones(len(singles), bool)
     # Exact projection of a column costs a few passes over the subjects, so tall tables try fewer.
     shortlist = int(np.clip(CELLS // len(values), 16, SHORTLIST))
+    current = project_onto(reference.submodel(chosen), targets)
     while len(chosen) < size:
-        design = reference.submodel(chosen)
-        current = project_onto(
-            design, targets, start if start is None else _widened(start, design.shape[1])
-        )
-        start, rates = current.coef, {}
+        contenders = {}
         for name in (name for name in categories if name not in chosen):
             wider = reference.submodel([*chosen, name])
-            loss = project_onto(wider, targets, _widened(start, wider.shape[1])).loss
-            rates[name] = targets.weight @ (current.loss - loss) / costs.get(name, 1.0)
+            contenders[name] = project_onto(wider, targets, _widened(current.coef, wider.shape[1]))
         if available.any():
-            step = _Step(design, current, targets)
+            step = _Step(reference.submodel(chosen), current, targets)
             promise = np.where(available, step.score_statistics(values, squares) / prices, -np.inf)
             tried = np.argsort(-promise, kind="stable")[: min(shortlist, available.sum())]
-            rate, winner = step.best(values[:, tried], prices[tried])
-            rates[singles[tried[winner]]] = rate
+            # A small gain is half the score statistic.
+            winner, fits = step.best(values[:, tried], prices[tried], 0.45 * promise[tried[0]])
+            contenders[singles[tried[winner]]] = fits
+        rates = {
+            name: targets.weight @ (current.loss - fits.loss) / costs.get(name, 1.0)
+            for name, fits in contenders.items()
+        }
         chosen.append(max(rates, key=rates.__getitem__))
+        current = contenders[chosen[-1]]
         if chosen[-1] not in categories:
             available[tried[winner]] = False
     return chosen

@@ -164,4 +164,5 @@ def test_no_column_gains_more_than_its_ceiling(seed, strength):
     design = np.column_stack([np.ones(80), values[:, 0]])
     targets = Targets.of(expit(rng.normal() + values @ rng.normal(0, strength, 10)))
     step = orderings._Step(design, project_onto(design, targets), targets)
-    assert (step.gains(values[:, 1:]) <= step.ceilings(values[:, 1:]) + 1e-6).all()
+    gains = step.current.loss[0] - step.fits(values[:, 1:]).loss[:, 0]
+    assert (gains <= step.ceilings(values[:, 1:]) + 1e-6).all()
