@@ -17,6 +17,7 @@ from timing import best_of, command, cpu_seconds, in_new_process, show
 import bayespanel as bp
 
 SIZE = 10
+TURNS = 5
 STUDIES = {
     "alzheimer_csf": {"case": "Impaired", "covariates": ["age", "male", "Genotype"]},
     "cancerseek": {"control": "Normal"},
@@ -128,9 +129,10 @@ def _wall_seconds(table: str, interface: str, folder: Path, cores: int) -> float
 
 def _on_two_cores(table: str, interface: str, folder: Path) -> dict:
     """One core and two take turns, so that a drift in the machine's speed falls on both."""
-    runs = [in_new_process(_wall_seconds, table, interface, folder, n) for n in (1, 2, 2, 1, 1, 2)]
+    cores = np.resize([1, 2, 2, 1], 2 * TURNS)
+    runs = [in_new_process(_wall_seconds, table, interface, folder, int(n)) for n in cores]
     seconds, peaks = np.array(runs).T
-    one, two = seconds[[0, 3, 4]], seconds[[1, 2, 5]]
+    one, two = seconds[cores == 1], seconds[cores == 2]
     return (
         {"table": table, "interface": interface, "one_core": one.mean(), "two_cores": two.mean()}
         | {"ratio": one.sum() / two.sum(), "lowest": min(one / two), "highest": max(one / two)}
@@ -151,6 +153,6 @@ def study(folder: Path) -> None:
     show("The default study of alzheimer_csf, report included", rows)
     cases = [*((table, "run_study") for table in STUDIES), ("alzheimer_csf", "bayespanel run")]
     show(
-        "Mean wall seconds of three studies, report included, and the range of the three ratios",
+        f"Mean wall seconds of {TURNS} studies, report included, and the range of their ratios",
         [_on_two_cores(*case, folder) for case in cases],
     )

@@ -96,7 +96,9 @@ class _Step:
         """
         ceilings, most = self.ceilings(values) / costs, max(CELLS // self.design.size, 4)
         untried, best_rate, winner = np.ones(len(costs), bool), -np.inf, None
-        batch = np.flatnonzero((ceilings > guess) | (np.arange(len(costs)) == 0))[: min(FIRST_BATCH, most)]
+        batch = np.flatnonzero((ceilings > guess) | (np.arange(len(costs)) == 0))[
+            : min(FIRST_BATCH, most)
+        ]
         while len(batch):
             fits, untried[batch] = self.fits(values[:, batch]), False
             rates = (self.current.loss - fits.loss) @ self.targets.weight / costs[batch]

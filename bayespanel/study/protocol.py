@@ -77,6 +77,12 @@ def _posterior(plan: Plan, saved: Path | None, n_jobs: int | None) -> PanelClass
     return model.set_params(n_jobs=None)
 
 
+def _effects_once_saved(model: PanelClassifier, saved: Path | None) -> pd.DataFrame:
+    if saved is not None:
+        model.save(saved)
+    return model.summary().to_frame()
+
+
 def _seconds_expected(plan: Plan, workers: int) -> float:
     """A rough figure from the table's size and the number of fits, for one modern core a worker."""
     settings, (n, p) = plan.settings, plan.cohort.X.shape
@@ -110,7 +116,7 @@ def _conduct(
     model = _posterior(plan, saved, n_jobs)
     search = plan.search.search(model, cohort.X)
     folds = make_folds(cohort.outcome.is_case, plan.n_folds, cohort.groups, settings.random_state)
-    with meanwhile(n_jobs, lambda: model.save(saved) if saved else None):
+    with meanwhile(n_jobs, lambda: _effects_once_saved(model, saved)) as effects:
         path = validate_search(search, cohort, folds, n_jobs, settings.random_state)
     results = run_folds(
         baseline, cohort, folds, settings.random_state, n_jobs, "Baseline in each fold"
@@ -118,9 +124,9 @@ def _conduct(
     evidence = compare({"baseline": gather(results, None, cohort, folds), "full": path.full})
     fits = {"the posterior": (model.diagnostics_,), "cross-validation": path.full.diagnostics}
     fits["the baseline"] = evidence.evaluations["baseline"].diagnostics
-    with meanwhile(n_jobs, lambda: tabulate.of_evidence(model, path, evidence)) as early_tables:
+    with meanwhile(n_jobs, lambda: tabulate.of_evidence(path, evidence)) as evidence_tables:
         criterion = _criterion(plan, len(path.ranking), npc_seed, n_jobs) if plan.targets else None
-    tables = tabulate.of_plan(plan) | early_tables.result()
+    tables = tabulate.of_plan(plan) | {"effects": effects.result()} | evidence_tables.result()
     if criterion is not None:
         tables["npc"], fits["NPC"] = criterion.to_frame().rename(str), criterion.diagnostics
 

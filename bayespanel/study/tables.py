@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from ..evidence.comparison import Comparison
-from ..model.classifier import PanelClassifier
 from ..model.diagnostics import Diagnostics
 from ..selection.path import SelectionPath
 from .plan import Plan
@@ -15,9 +14,7 @@ def of_plan(plan: Plan) -> dict[str, pd.DataFrame]:
     return {"labels": plan.sides.counts, "columns": plan.findings.columns}
 
 
-def of_evidence(
-    model: PanelClassifier, path: SelectionPath, evidence: Comparison
-) -> dict[str, pd.DataFrame]:
+def of_evidence(path: SelectionPath, evidence: Comparison) -> dict[str, pd.DataFrame]:
     models = dict(evidence.evaluations)
     if path.chosen_size:
         models["panel"] = path.evaluations[path.chosen_size]
@@ -32,7 +29,6 @@ def of_evidence(
     if predictions.index.name in predictions:
         predictions = predictions.rename_axis(f"{predictions.index.name} (id)")
     return {
-        "effects": model.summary().to_frame(),
         "evidence": Comparison(models, "baseline").to_frame(),
         "predictions": predictions,
         "selection": path.to_frame(),
