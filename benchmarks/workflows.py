@@ -17,12 +17,21 @@ from timing import best_of, command, cpu_seconds, in_new_process, show
 import bayespanel as bp
 
 SIZE = 10
-TURNS = 5
 STUDIES = {
     "alzheimer_csf": {"case": "Impaired", "covariates": ["age", "male", "Genotype"]},
     "cancerseek": {"control": "Normal"},
     "leukemia": {},
+    "prostate": {},
 }
+# A long fit is nearly all compiled code, so it shows what the machine's second core can give.
+TIMED_ON_TWO_CORES = [
+    ("alzheimer_csf", "a long fit", 10),
+    ("alzheimer_csf", "run_study", 5),
+    ("alzheimer_csf", "bayespanel run", 5),
+    ("cancerseek", "run_study", 5),
+    ("leukemia", "run_study", 5),
+    ("prostate", "run_study", 2),
+]
 
 
 def _frame(table: str, folder: Path) -> tuple[pd.DataFrame, np.ndarray]:
@@ -117,26 +126,29 @@ def _five_nutpie_fits(folder: Path) -> float:
     return sum(sample(seed).seconds for seed in range(5))
 
 
-def _wall_seconds(table: str, interface: str, folder: Path, cores: int) -> float:
-    if interface == "bayespanel run":
+def _wall_seconds(table: str, job: str, folder: Path, cores: int) -> float:
+    if job == "bayespanel run":
         return _command_line_study(folder, cores, time.perf_counter)
     _use_cores(cores)
     compile_engine()
+    if job == "a long fit":
+        model, (X, y) = bp.PanelClassifier(draws=5000, n_jobs=cores), LOADERS[table](folder)
+        return best_of(1, lambda: model.fit(X, y), time.perf_counter)
     run = partial(bp.run_study, outcome="outcome", n_jobs=cores, progress=False, **STUDIES[table])
     with tempfile.TemporaryDirectory() as out:
         return best_of(1, lambda: run(folder / f"{table}.csv.gz", out=out), time.perf_counter)
 
 
-def _on_two_cores(table: str, interface: str, folder: Path) -> dict:
+def _on_two_cores(table: str, job: str, turns: int, folder: Path) -> dict:
     """One core and two take turns, so that a drift in the machine's speed falls on both."""
-    cores = np.resize([1, 2, 2, 1], 2 * TURNS)
-    runs = [in_new_process(_wall_seconds, table, interface, folder, int(n)) for n in cores]
+    cores = np.resize([1, 2, 2, 1], 2 * turns)
+    runs = [in_new_process(_wall_seconds, table, job, folder, int(n)) for n in cores]
     seconds, peaks = np.array(runs).T
     one, two = seconds[cores == 1], seconds[cores == 2]
     return (
-        {"table": table, "interface": interface, "one_core": one.mean(), "two_cores": two.mean()}
+        {"table": table, "job": job, "one_core": one.mean(), "two_cores": two.mean()}
         | {"ratio": one.sum() / two.sum(), "lowest": min(one / two), "highest": max(one / two)}
-        | {"peak_mib": peaks.max()}
+        | {"turns": turns, "peak_mib": peaks.max()}
     )
 
 
@@ -151,8 +163,7 @@ def study(folder: Path) -> None:
         seconds, peak = in_new_process(*job)
         rows.append({"job": name, "cpu_seconds": seconds, "peak_mib": peak})
     show("The default study of alzheimer_csf, report included", rows)
-    cases = [*((table, "run_study") for table in STUDIES), ("alzheimer_csf", "bayespanel run")]
     show(
-        f"Mean wall seconds of {TURNS} studies, report included, and the range of their ratios",
-        [_on_two_cores(*case, folder) for case in cases],
+        "Mean wall seconds, a study's report included, and the range of the turns' ratios",
+        [_on_two_cores(*case, folder) for case in TIMED_ON_TWO_CORES],
     )
