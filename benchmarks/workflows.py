@@ -21,6 +21,7 @@ STUDIES = {
     "alzheimer_csf": {"case": "Impaired", "covariates": ["age", "male", "Genotype"]},
     "cancerseek": {"control": "Normal"},
     "leukemia": {},
+    "prostate": {},
 }
 # A long fit is nearly all compiled code, so it shows what the machine's second core can give.
 TIMED_ON_TWO_CORES = [
@@ -29,6 +30,7 @@ TIMED_ON_TWO_CORES = [
     ("alzheimer_csf", "bayespanel run", 5),
     ("cancerseek", "run_study", 5),
     ("leukemia", "run_study", 5),
+    ("prostate", "run_study", 2),
 ]
 
 
