@@ -9,7 +9,7 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy import special
 
-from ..data.checks import require_share
+from ..data.checks import require_positive, require_share
 
 FEWEST_TO_LEARN_FROM = 10
 _CONVENTIONAL_LEVELS = (0.99, 0.95, 0.9, 0.85, 0.8, 0.75, 0.7, 0.6, 0.5)
@@ -30,6 +30,7 @@ class Target:
     def __post_init__(self) -> None:
         require_share(self.level, self.name, "0.95")
         require_share(self.confidence, "confidence", "0.95")
+        require_positive(self, "level", "confidence")  # a share may be None; these may not
 
     def __str__(self) -> str:
         return f"{100 * self.level:g}% {self.name} at {100 * self.confidence:.4g}% confidence"

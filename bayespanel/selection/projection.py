@@ -97,8 +97,10 @@ class Projection(Result):
         design = self.model.preprocessor_.only(self._positions).transform(
             scoring_frame(self.model, X)
         )
-        pieces = linear_predictors(self.intercept, self.coef.to_numpy(), design)
-        return np.concatenate([expit(eta) @ self.weights for _, eta in pieces])
+        risk = np.empty(len(design))
+        for rows, eta in linear_predictors(self.intercept, self.coef.to_numpy(), design):
+            risk[rows] = expit(eta) @ self.weights
+        return risk
 
     def to_frame(self) -> pd.DataFrame:
         mean = self.weights @ self.coef.to_numpy()

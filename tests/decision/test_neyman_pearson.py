@@ -207,3 +207,8 @@ def test_crossed_cutoffs_leave_no_grey_zone():
     test = bp.GreyZoneClassifier(FirstColumn(), bp.Sensitivity(0.9), bp.Specificity(0.9)).fit(X, y)
     assert not test.reject(np.linspace(0, 10, 999)[:, None]).any()
     np.testing.assert_array_equal(test.predict(X), y)
+
+
+def test_a_target_needs_a_level():
+    with pytest.raises(ValueError, match="level"):
+        bp.Sensitivity(None)

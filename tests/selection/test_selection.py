@@ -166,3 +166,8 @@ def test_no_column_gains_more_than_its_ceiling(seed, strength):
     step = orderings._Step(design, project_onto(design, targets), targets)
     gains = step.current.loss[0] - step.fits(values[:, 1:]).loss[:, 0]
     assert (gains <= step.ceilings(values[:, 1:]) + 1e-6).all()
+
+
+def test_a_projection_predicts_for_no_subjects(fitted):
+    model, X, _ = fitted
+    assert bp.project(model, X, ["m0"]).predict_risk(X.head(0)).shape == (0,)
