@@ -1,9 +1,7 @@
+from .base.result import Estimate as Estimate
 from .data import datasets as datasets
-from .data.formula import UnseenLevelWarning as UnseenLevelWarning
-from .data.preprocessing import Preprocessor as Preprocessor
 from .data.reading.layouts import UnmatchedSamplesWarning as UnmatchedSamplesWarning
 from .data.reading.table import read_table as read_table
-from .data.result import Estimate as Estimate
 from .decision.criterion import NPCResult as NPCResult
 from .decision.criterion import SmallestNPC as SmallestNPC
 from .decision.criterion import npc as npc
@@ -41,6 +39,8 @@ from .evidence.planning import LearningCurve as LearningCurve
 from .evidence.planning import cases_needed as cases_needed
 from .evidence.planning import learning_curve as learning_curve
 from .evidence.planning import theoretical_learning_curve as theoretical_learning_curve
+from .features.categories import UnseenLevelWarning as UnseenLevelWarning
+from .features.preprocessor import Preprocessor as Preprocessor
 from .model.classifier import PanelClassifier as PanelClassifier
 from .model.diagnostics import ConvergenceWarning as ConvergenceWarning
 from .model.diagnostics import Diagnostics as Diagnostics
@@ -49,7 +49,7 @@ from .model.priors import HierarchicalNormal as HierarchicalNormal
 from .model.priors import Horseshoe as Horseshoe
 from .model.priors import RegularizedHorseshoe as RegularizedHorseshoe
 from .model.summary import Summary as Summary
-from .parallel import progress_bars as progress_bars
+from .runtime.progress import progress_bars as progress_bars
 from .selection.classifier import ProjectedClassifier as ProjectedClassifier
 from .selection.path import SelectionPath as SelectionPath
 from .selection.path import select_markers as select_markers
@@ -57,8 +57,8 @@ from .selection.prior_sensitivity import prior_sensitivity as prior_sensitivity
 from .selection.projection import Projection as Projection
 from .selection.projection import project as project
 from .selection.search import MarkerSearch as MarkerSearch
-from .study.panel import LockedPanel as LockedPanel
-from .study.plan import Plan as Plan
+from .study.inputs.plan import Plan as Plan
+from .study.locked_panel import LockedPanel as LockedPanel
 from .study.protocol import check_study as check_study
 from .study.protocol import run_study as run_study
 from .study.result import StudyResult as StudyResult

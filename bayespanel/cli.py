@@ -11,6 +11,11 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
+from .base.options import Flag
+from .base.stored import Stored
+from .data.reading.source import TableSource
+from .study.inputs.settings import PriorSettings, Settings, ValidationSettings
+
 app = typer.Typer(
     help="From a table of biomarkers to a small diagnostic panel with a guaranteed error rate.",
     no_args_is_help=True,
@@ -19,75 +24,34 @@ app = typer.Typer(
 )
 
 
-def _option(
-    kind: Any, help: str, *names: str, panel: str | None = None, metavar: str | None = None
-) -> Any:
-    return Annotated[
-        kind | None,
-        Option(*names, help=help, rich_help_panel=panel, metavar=metavar, show_default=False),
-    ]
+def _options(*declarations: type[Stored]) -> dict[str, Any]:
+    """An option for each setting that is declared with a `Flag`. One that is not given is None."""
+    options = {}
+    for name, setting in (pair for each in declarations for pair in each.model_fields.items()):
+        for flag in (note for note in setting.metadata if isinstance(note, Flag)):
+            shown = isinstance(setting.default, int | float | str) and str(setting.default)
+            option = Option(
+                *filter(None, [flag.name]),
+                help=flag.help,
+                rich_help_panel=flag.section,
+                metavar=flag.metavar,
+                show_default=shown,
+            )
+            kind: Any = flag.kind or setting.annotation
+            options[name] = Annotated[kind | None, option]
+    return options
 
 
-_reading = functools.partial(_option, panel="Reading the table")
-READING = {
-    "sheet": _reading(str, "The sheet of a workbook."),
-    "layout": _reading(str, "wide, markers-in-rows or long. Olink's long form is recognised."),
-    "long_columns": _reading(
-        tuple[str, str, str], "The columns of a long table.", metavar="SAMPLE MARKER VALUE"
-    ),
-    "samples": _reading(Path, "A sample sheet to join on the ID."),
-    "samples_sheet": _reading(str, "Its sheet, in that file or in the table's own."),
-    "samples_id": _reading(str, "Its ID column, if that has another name."),
-    "keep_rows": _reading(
-        list[str], "Use only these rows. Repeat it for more values.", metavar="COL=VALUE"
-    ),
-    "drop_rows": _reading(list[str], "Leave these rows out; * is a wildcard.", metavar="COL=VALUE"),
-    "decimal": _reading(str, "The decimal mark, where a number such as 1,234 is ambiguous."),
-    "encoding": _reading(str, "The text encoding, if not UTF-8."),
-}
-_roles = functools.partial(_option, panel="Columns and labels", metavar="COL")
-ID = _roles(str, "The column that names each row.", "--id")
-LABELS = {
-    "outcome": _roles(str, "The column of class labels."),
-    "case": _roles(list[str], "A label of the cases. Repeat it for several.", metavar="LABEL"),
-    "control": _roles(list[str], "A label of the controls.", metavar="LABEL"),
-    "id": ID,
-    "groups": _roles(str, "The column that names each row's subject, if subjects repeat."),
-}
-PREVALENCE = _option(float, "The prevalence where the test will be used, such as 0.02.")
-_test = functools.partial(_option, panel="The locked test")
-_model = functools.partial(_option, panel="Model and resampling")
-STUDY = LABELS | {
-    "covariates": _roles(
-        list[str], "A clinical column that is never shrunk or dropped.", "--covariate"
-    ),
-    "markers": _roles(
-        list[str], "A marker, or a pattern with *. By default every numeric column.", "--marker"
-    ),
-    "exclude": _roles(list[str], "A column to leave out, or a pattern with *."),
-    "sensitivity": _test(float, "The sensitivity to guarantee, such as 0.9."),
-    "specificity": _test(
-        float, "The specificity to guarantee. With both, the test has a grey zone."
-    ),
-    "confidence": _test(float, "How sure the guarantee is; 0.95 by default."),
-    "prevalence": PREVALENCE,
-    "size": _test(str, "The number of markers, or auto (the default), npc or all."),
-    "max_size": _test(int, "The largest panel to try; 20 by default."),
-    "forced": _test(list[str], "A marker that every panel must have.", "--force", metavar="COL"),
-    "banned": _test(list[str], "A marker that no panel may have.", "--ban", metavar="COL"),
-    "expected_nonzero": _model(float, "A guess at how many markers matter; 5 by default."),
-    "marker_transform": _model(str, "auto (the default), log or none."),
-    "engine": _model(str, "embedded (the default) or stan."),
-    "cv": _model(int, "Cross-validation folds; 10 by default.", "--folds"),
-    "random_state": _model(int, "The seed; 0 by default.", "--seed"),
-}
+READING, STUDY = _options(TableSource), _options(Settings, PriorSettings)
+
+
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results.")]
 Jobs = Annotated[int, Option(help="Fits to run at once; -1 is one a core.")]
 Quiet = Annotated[bool, Option("--quiet", help="Print only the closing summary.")]
 StudyTable = Annotated[
     Path, Argument(help="A table of subjects, or a study.toml.", show_default=False)
 ]
-Panel = Annotated[Path, Argument(help="A study's panel.json.", show_default=False)]
+PanelFile = Annotated[Path, Argument(help="A study's panel.json.", show_default=False)]
 NewTable = Annotated[Path, Argument(help="A table of new subjects.", show_default=False)]
 SettingsFile = Annotated[Path | None, Option("--settings", help="A study.toml to start from.")]
 
@@ -125,9 +89,7 @@ def _command(**shared: dict[str, Any]) -> Callable[[Callable[..., None]], None]:
     return register
 
 
-def _source(path: Path, reading: dict[str, Any], id: str | None) -> Any:
-    from .data.reading.table import TableSource
-
+def _source(path: Path, reading: dict[str, Any], id: str | None) -> TableSource:
     for name in {"keep_rows", "drop_rows"} & reading.keys():
         rules: dict[str, list[str]] = {}
         for rule in reading[name]:
@@ -143,10 +105,7 @@ def _study_arguments(
     table: Path, settings: Path | None, reading: dict[str, Any], study: dict[str, Any]
 ) -> dict[str, Any]:
     if "expected_nonzero" in study:
-        study["prior"] = {
-            "kind": "RegularizedHorseshoe",
-            "expected_nonzero": study.pop("expected_nonzero"),
-        }
+        study["prior"] = {"expected_nonzero": study.pop("expected_nonzero")}
     if table.suffix.lower() != ".toml":
         if settings is None and "outcome" not in study:
             raise ValueError("Name the column of class labels with --outcome.")
@@ -190,7 +149,7 @@ def demo(
 ) -> None:
     """Run a whole study on the Wisconsin breast cancer data."""
     from .data.datasets import write_breast_cancer
-    from .study.folder import require_unused
+    from .study.storage.folder import require_unused
 
     require_unused(out, overwrite)
     table = write_breast_cancer(out / "wisconsin.csv")
@@ -224,7 +183,7 @@ def run(
     reading: dict[str, Any],
 ) -> None:
     """Run a whole study: audit, posterior, evidence, selection and a locked test."""
-    from .parallel import on_scheduler
+    from .runtime.cluster import on_scheduler
 
     arguments = _study_arguments(table, settings, reading, study)
     with on_scheduler(scheduler):
@@ -245,9 +204,9 @@ def check(
     print(check_study(**_study_arguments(table, settings, reading, study)))
 
 
-@_command(naming={"id": ID}, reading=READING)
+@_command(naming={"id": STUDY["id"]}, reading=READING)
 def predict(
-    panel: Panel,
+    panel: PanelFile,
     table: NewTable,
     out: Annotated[
         Path | None, Option(help="A CSV file for the calls; by default they are printed.")
@@ -258,7 +217,7 @@ def predict(
     reading: dict[str, Any],
 ) -> None:
     """Score new subjects with a locked test."""
-    from .study.scoring import score_file
+    from .locked.scoring import score_file
 
     calls, notes = score_file(panel, _source(table, reading, naming.get("id")), out, overwrite)
     if out is None:
@@ -266,16 +225,9 @@ def predict(
     print(*notes, sep="\n", file=sys.stderr)
 
 
-@_command(
-    options=LABELS
-    | {
-        "subgroups": _roles(list[str], "Give error rates within its levels too.", "--subgroup"),
-        "prevalence": PREVALENCE,
-    },
-    reading=READING,
-)
+@_command(options=_options(ValidationSettings), reading=READING)
 def validate(
-    panel: Panel,
+    panel: PanelFile,
     table: NewTable,
     out: Annotated[Path, Option(help="The folder for the results.")] = Path("validation"),
     overwrite: Overwrite = False,
@@ -285,7 +237,7 @@ def validate(
 ) -> None:
     """Apply a locked test to a new cohort whose outcomes are known."""
     from .data.reading.table import read_source
-    from .study.panel import LockedPanel
+    from .study.locked_panel import LockedPanel
 
     if "outcome" not in options:
         raise ValueError("Name the column of class labels with --outcome.")

@@ -13,7 +13,8 @@ import pytest
 from support import QUICK, ROOT, command, public_file, study_table
 
 import bayespanel as bp
-from bayespanel.study.settings import Settings, from_toml
+from bayespanel.study.inputs.settings import Settings
+from bayespanel.study.inputs.settings_file import from_toml
 
 DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]

@@ -1,4 +1,4 @@
-"""Tables, outcome labels, preprocessing and splits."""
+"""Tables: their cells, columns and levels, and splits of their rows."""
 
 import lazy_loader
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
-from .messages import listed
+from ..base.messages import listed
 
 Columns = str | Sequence[str] | None
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 from sklearn import datasets
 
-from .files import csv_text, write_text
+from ..base.files import csv_text, write_text
 
 
 def load_breast_cancer() -> tuple[pd.DataFrame, pd.Series]:

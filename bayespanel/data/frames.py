@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..base.messages import listed
 from .cells import parse_cells
 from .columns import find_columns, require_columns
-from .messages import listed
 
 
 def as_frame(X: Any) -> pd.DataFrame:
@@ -113,7 +113,7 @@ def numeric_values(frame: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
 
 def require_aligned(y: Any, other: Any, name: str) -> None:
     """Rows pair by position, so two indexes that hold the same names must agree in order."""
-    n_rows, n_labels = np.shape(other)[:1], np.asarray(y).shape[:1]
+    n_rows, n_labels = np.shape(other)[:1], (y if hasattr(y, "shape") else np.asarray(y)).shape[:1]
     if n_rows != n_labels:
         raise ValueError(
             f"{name} has {sum(n_rows)} rows but y has {sum(n_labels)}. They must match."
@@ -134,3 +134,16 @@ def subject_index(table: pd.DataFrame, id: str | None) -> pd.Index:
     if id is not None:
         return pd.Index(table[find_columns([id], table.columns, "named as id")[0]])
     return table.index if table.index.name else pd.RangeIndex(1, len(table) + 1, name="row")
+
+
+def with_settled_kinds(X: Any) -> Any:
+    """`X` with each category that holds some numbers marked as one, so that every fold agrees."""
+    if not isinstance(X, pd.DataFrame) or X.columns.has_duplicates:
+        return X
+    parsed = {name: parse_cells(X[name]) for name in X.columns[~is_numeric(X)]}
+    mixed = [
+        name
+        for name, cells in parsed.items()
+        if not cells.mostly_numbers and not np.isnan(cells.values).all()
+    ]
+    return X.astype(dict.fromkeys(mixed, "category")) if mixed else X

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..parallel import Seed, spawn_seeds
+from ..base.messages import listed
+from ..runtime.seeds import Seed, spawn_seeds
 from .frames import require_aligned
-from .messages import listed
 
 
 class Fold(NamedTuple):
@@ -36,6 +36,15 @@ def subjects_of(groups: Any, y: Any) -> np.ndarray | None:
     codes = group_codes(groups, len(y))
     require_aligned(y, groups, "groups")
     return codes
+
+
+def row_shares(strata: np.ndarray, groups: Any) -> np.ndarray:
+    """For each row, one over the number of rows that its subject has in its stratum."""
+    if groups is None:
+        return np.ones(len(strata))
+    kinds = pd.factorize(strata)[0]
+    cells = group_codes(groups, len(strata)) * (kinds.max(initial=0) + 1) + kinds
+    return 1 / np.bincount(cells)[cells]
 
 
 def count_subjects(member: np.ndarray, groups: Any) -> int:

@@ -9,15 +9,16 @@ import pandas as pd
 from scipy import stats
 from sklearn.base import clone
 
-from ..data.estimators import case_scores, diagnostics_of
+from ..base.messages import listed
+from ..base.result import Result
 from ..data.frames import take_rows
-from ..data.labels import stated_case
-from ..data.messages import listed
-from ..data.result import Result
 from ..data.splits import ThreeWaySplit, count_subjects, three_way_split
-from ..evidence.cross_validation import Cohort
 from ..evidence.intervals import exact_proportion
-from ..parallel import Seed, run_tasks, spawn_seeds
+from ..fitting.cohort import Cohort
+from ..fitting.estimators import case_scores, diagnostics_of, stated_case
+from ..runtime.checkpoints import NO_CHECKPOINTS, Checkpoints
+from ..runtime.runner import run_tasks
+from ..runtime.seeds import Seed, spawn_seeds
 from .cutoff import np_cutoff
 from .targets import Target, require_target
 from .umbrella import number_to_hold_out, protected_rows
@@ -172,6 +173,18 @@ def npc(
     if len(stated) > 1:
         raise ValueError(f"The candidates disagree on the case: {listed(stated)}. Give `case`.")
     cohort = Cohort.of(X, y, groups, next(iter(stated), None))
+    return compare_on_splits(named, cohort, targets, n_splits, n_jobs, random_state)
+
+
+def compare_on_splits(
+    named: Mapping[Hashable, Any],
+    cohort: Cohort,
+    targets: tuple[Target, ...],
+    n_splits: int,
+    n_jobs: int | None,
+    random_state: Seed,
+    checkpoints: Checkpoints = NO_CHECKPOINTS,
+) -> NPCResult:
     strictest = max(targets, key=lambda t: t.min_held_out)
     member, count = protected_rows(cohort, strictest), number_to_hold_out(cohort, strictest)
     seeds = spawn_seeds(random_state, n_splits)
@@ -179,7 +192,7 @@ def npc(
     tasks = [
         (*item, cohort, *pair) for item in named.items() for pair in zip(splits, seeds, strict=True)
     ]
-    results = run_tasks(_score_split, tasks, n_jobs=n_jobs, label="NPC")
+    results = run_tasks(_score_split, tasks, n_jobs=n_jobs, label="NPC", checkpoints=checkpoints)
 
     errors: dict[Hashable, list[list[float]]] = {}
     for (scored, neutral, _), (*_, split, _) in zip(results, tasks, strict=True):

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..data.result import Result
+from ..base.result import Result
 from ..data.splits import hold_out
-from ..parallel import Seed, generator
+from ..runtime.seeds import Seed, generator
 from .targets import Target, TooFewSubjects, require_target
 
 # Equal subjects can get scores that differ in the last digits, and must still count as tied.

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..parallel import Seed, spawn_seeds
+from ..runtime.seeds import Seed, spawn_seeds
 from .cutoff import Cutoff
 from .targets import Sensitivity, Specificity, Target
 from .umbrella import CutoffClassifier, fit_and_cut, number_to_hold_out

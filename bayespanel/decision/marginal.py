@@ -8,11 +8,12 @@ from sklearn.base import clone
 
 from ..data.columns import Columns
 from ..data.frames import as_frame
-from ..data.preprocessing import Preprocessor
 from ..data.splits import ThreeWaySplit, three_way_split
-from ..evidence.cross_validation import Cohort
 from ..evidence.smoothing import binned, smoothed
-from ..parallel import Seed, run_tasks, spawn_seeds
+from ..features.preprocessor import Preprocessor
+from ..fitting.cohort import Cohort
+from ..runtime.runner import run_tasks
+from ..runtime.seeds import Seed, spawn_seeds
 from .targets import Target
 from .umbrella import number_to_hold_out, protected_rows
 

@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike
 from scipy.special import betaincinv
 from sklearn.base import clone
 
-from ..data.estimators import case_scores, diagnostics_of
+from ..base.result import Result, tail_probabilities
 from ..data.frames import take_rows
-from ..data.labels import stated_case
-from ..data.result import Result, tail_probabilities
 from ..data.splits import ThreeWaySplit, count_subjects, three_way_split
-from ..evidence.cross_validation import Cohort
-from ..parallel import Seed, run_tasks, spawn_seeds
+from ..fitting.cohort import Cohort
+from ..fitting.estimators import case_scores, diagnostics_of, stated_case
+from ..runtime.runner import run_tasks
+from ..runtime.seeds import Seed, spawn_seeds
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -9,7 +9,7 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy import special
 
-from ..data.checks import require_positive, require_share
+from ..base.checks import require_positive, require_share
 
 FEWEST_TO_LEARN_FROM = 10
 _CONVENTIONAL_LEVELS = (0.99, 0.95, 0.9, 0.85, 0.8, 0.75, 0.7, 0.6, 0.5)
@@ -128,3 +128,10 @@ def require_target(target: object) -> Target:
     if not isinstance(target, Sensitivity | Specificity):
         raise ValueError(f"target takes Sensitivity(0.9) or Specificity(0.9), not {target!r}.")
     return target
+
+
+def stated_targets(
+    sensitivity: float | None, specificity: float | None, confidence: float
+) -> list[Target]:
+    stated = (Sensitivity, sensitivity), (Specificity, specificity)
+    return [kind(level, confidence) for kind, level in stated if level is not None]

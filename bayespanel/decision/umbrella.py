@@ -10,13 +10,13 @@ from sklearn.base import clone
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from ..data.estimators import BinaryClassifier, adopt, case_scores, case_sign
 from ..data.frames import take_rows
-from ..data.labels import stated_case
 from ..data.splits import count_subjects, hold_out
-from ..evidence.cross_validation import Cohort
 from ..evidence.intervals import exact_proportion
-from ..parallel import Seed, generator, run_tasks, spawn_seeds
+from ..fitting.cohort import Cohort
+from ..fitting.estimators import BinaryClassifier, adopt, case_scores, case_sign, stated_case
+from ..runtime.runner import run_tasks
+from ..runtime.seeds import Seed, generator, spawn_seeds
 from .cutoff import Cutoff, np_cutoff
 from .targets import FEWEST_TO_LEARN_FROM, Target, require_target
 

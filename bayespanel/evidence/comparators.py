@@ -1,22 +1,20 @@
 """The lasso and ridge regressions that a shrinkage model should be seen to beat."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import log_expit
-from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from ..data.columns import Columns
-from ..data.estimators import LogOddsClassifier
-from ..data.frames import scoring_frame, training_frame
-from ..data.labels import read_outcome
-from ..data.preprocessing import Preprocessor
-from ..data.splits import class_folds, subjects_of
-from ..parallel import Seed
-from .penalised import lasso_fits, lasso_penalties, ridge_fits
+from ..data.frames import scoring_frame, training_frame, with_settled_kinds
+from ..data.splits import class_folds
+from ..features.preprocessor import Preprocessor
+from ..fitting.estimators import LogOddsClassifier
+from ..outcomes.binary import read_outcome
+from ..runtime.seeds import Seed
+from .penalised import Penalised
 
 _PATIENCE = 5  # penalties past the best before the path is given up
 
@@ -65,33 +63,38 @@ class PenalizedClassifier(LogOddsClassifier):
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         if self.penalty not in ("lasso", "ridge"):
             raise ValueError(f'penalty takes "lasso" or "ridge", not {self.penalty!r}.')
-        outcome = read_outcome(y, self.case, may_guess=True)
-        frame, is_case = training_frame(self, X, y), outcome.is_case
-        self.classes_, self.case_ = outcome.classes, outcome.case
-        self.prevalence_ = float(is_case.mean())
-        self.preprocessor_ = Preprocessor.like(self).fit(frame)
-        free, markers = self.preprocessor_.split(self.preprocessor_.transform(frame))
-        if self.penalty == "lasso":
-            fits, penalties = lasso_fits, lasso_penalties(free, markers, is_case * 1.0, 40, 1e-3)
-        else:
-            fits, penalties = ridge_fits, max(markers.shape[1], 1) * np.geomspace(10, 1e-6, 40)
+        outcome = read_outcome(y, self.case, groups, may_guess=True)
+        frame = with_settled_kinds(training_frame(self, X, y))
+        self.classes_, self.case_, self.prevalence_ = outcome.classes, outcome.case, outcome.mean
 
-        paths, tests = [], []
-        for train, test in class_folds(is_case, self.cv, subjects_of(groups, y), self.random_state):
-            inner = clone(self.preprocessor_).fit(frame.iloc[train])
-            design = inner.transform(frame)
-            own_free, own_markers = inner.split(design[train])
-            paths.append(fits(own_free, own_markers, is_case[train] * 1.0, penalties))
-            tests.append(
-                np.hstack(inner.split(design[test])) * np.where(is_case[test], 1, -1)[:, None]
-            )
+        def posed(train: np.ndarray) -> tuple[Preprocessor, Penalised]:
+            """The problem of all rows, preprocessed and weighted as if the others were absent."""
+            weight = outcome.weight * np.isin(np.arange(len(outcome)), train)
+            fitted = Preprocessor.like(self).fit(frame, sample_weight=weight)
+            columns = fitted.split(fitted.transform(frame))
+            return fitted, Penalised(outcome.likelihood, *columns, outcome.response * 1.0, weight)
+
+        self.preprocessor_, whole = posed(np.arange(len(outcome)))
+        if self.penalty == "lasso":
+            path, penalties = Penalised.lasso, whole.lasso_penalties(40, 1e-3)
+        else:
+            path = Penalised.ridge
+            penalties = max(whole.markers.shape[1], 1) * np.geomspace(10, 1e-6, 40)
+
+        def test_scores(train: np.ndarray, test: np.ndarray) -> Iterator[float]:
+            likelihood, *arrays = posed(train)[1]
+            design, own = np.hstack([part[test] for part in arrays[:2]]), outcome.take(test)
+            for coef in path(Penalised(likelihood, *(part[train] for part in arrays)), penalties):
+                yield likelihood.log_density(own.response, design @ coef) @ own.weight
+
+        folds = class_folds(outcome.strata, self.cv, outcome.subject, self.random_state)
         scores: list[float] = []
-        for coefs in zip(*paths, strict=True):
-            scores.append(sum(log_expit(x @ c).sum() for x, c in zip(tests, coefs, strict=True)))
+        for by_fold in zip(*(test_scores(*fold) for fold in folds), strict=True):
+            scores.append(sum(by_fold))
             if len(scores) > np.argmax(scores) + _PATIENCE and max(scores) > scores[-1] + 2:
                 break
         chosen = penalties[: np.argmax(scores) + 1]
-        *_, coef = fits(free, markers, is_case * 1.0, chosen)
+        *_, coef = path(whole, chosen)
         self.strength_, self.intercept_ = float(chosen[-1]), float(coef[0])
         self.coef_ = pd.Series(coef[1:], self.preprocessor_.terms_.index, name="coef")
         return self

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ..data.messages import listed
-from ..data.result import Estimate, Result
+from ..base.messages import listed
+from ..base.result import Estimate, Result
 from .evaluation import Evaluation
 
 if TYPE_CHECKING:
@@ -115,11 +115,9 @@ def compare(evaluations: Mapping[str, Evaluation], reference: str | None = None)
         pair = f"{name!r} and {reference!r}"
         a, b = first.data, other.data
         named = not (isinstance(a.index, pd.RangeIndex) or isinstance(b.index, pd.RangeIndex))
-        if not np.array_equal(a.outcome.labels, b.outcome.labels) or (
-            named and not a.index.equals(b.index)
-        ):
+        if not np.array_equal(a.outcome.y, b.outcome.y) or (named and not a.index.equals(b.index)):
             raise ValueError(f"{pair} were not evaluated on the same subjects in the same order.")
-        if not np.array_equal(a.subject, b.subject):  # type: ignore[arg-type]
+        if not np.array_equal(a.outcome.subject, b.outcome.subject):  # type: ignore[arg-type]
             raise ValueError(f"{pair} were not given the same groups.")
         if (first.kind == "apparent") != (other.kind == "apparent"):
             raise ValueError(f"Of {pair}, only one was tested on its own training subjects.")

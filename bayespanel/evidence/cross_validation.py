@@ -1,43 +1,26 @@
 """Out-of-fold predictions from any classifier, or from a family of them that shares its fits."""
 
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import logit
 from sklearn.base import clone
 
-from ..data.checks import require_share
-from ..data.estimators import case_log_odds, diagnostics_of, fit_on_rows, with_case
-from ..data.frames import as_rows, require_aligned, row_index, take_rows
-from ..data.labels import Outcome, read_outcome, require_known_labels, stated_case
-from ..data.messages import listed
-from ..data.result import tail_probabilities
-from ..data.splits import Fold, make_folds, subjects_of
-from ..parallel import Bulky, Seed, run_tasks, spawn_seeds
+from ..base.checks import require_share
+from ..base.messages import listed
+from ..base.result import tail_probabilities
+from ..data.frames import require_aligned, row_index, take_rows
+from ..data.splits import Fold, make_folds
+from ..fitting.cohort import Cohort
+from ..fitting.estimators import case_log_odds, diagnostics_of, stated_case
+from ..outcomes.binary import read_outcome
+from ..outcomes.classes import require_known_labels
+from ..runtime.checkpoints import NO_CHECKPOINTS, Checkpoints
+from ..runtime.runner import run_tasks
+from ..runtime.seeds import Seed, spawn_seeds
 from .evaluation import Evaluation, evaluate
 from .predictions import Predictions
-
-
-@dataclass(frozen=True, eq=False)
-class Cohort(Bulky):
-    """Subjects with known outcomes, checked once for all the fits that will use them."""
-
-    X: Any
-    outcome: Outcome
-    groups: np.ndarray | None
-
-    @classmethod
-    def of(cls, X: Any, y: Any, groups: Any, case: Any, *, may_guess: bool = False) -> "Cohort":
-        outcome, X = read_outcome(y, case, may_guess=may_guess), as_rows(X)
-        require_aligned(y, X, "X")
-        return cls(X, outcome, subjects_of(groups, y))
-
-    def fit(self, estimator: Any, rows: np.ndarray, seed: int, *, as_fold: bool = True) -> Any:
-        estimator = with_case(estimator, self.outcome.case)
-        labels = self.outcome.labels
-        return fit_on_rows(estimator, self.X, labels, self.groups, rows, seed, as_fold=as_fold)
 
 
 class FoldResult(NamedTuple):
@@ -65,11 +48,12 @@ def run_folds(
     n_jobs: int | None,
     label: str,
     predict: Callable[..., FoldResult] = _predict_one,
+    checkpoints: Checkpoints = NO_CHECKPOINTS,
 ) -> list[FoldResult]:
     # A fitted estimator would carry its training table into every task.
     unfitted, seeds = clone(estimator), spawn_seeds(random_state, len(folds))
     tasks = [(unfitted, cohort, *pair, predict) for pair in zip(folds, seeds, strict=True)]
-    return run_tasks(_run_fold, tasks, n_jobs=n_jobs, label=label)
+    return run_tasks(_run_fold, tasks, n_jobs=n_jobs, label=label, checkpoints=checkpoints)
 
 
 def gather(
@@ -83,7 +67,7 @@ def gather(
     for number, ((train, test), result) in enumerate(zip(folds, results, strict=True), 1):
         cells = times_tested[test], test
         log_odds[cells], numbers[cells] = result.log_odds[candidate], number
-        prior[cells] = logit(is_case[train].mean())
+        prior[cells] = cohort.outcome.take(train).null_fit
         times_tested[test] += 1
     if not np.isfinite(log_odds).all():
         rows = listed(np.flatnonzero(~np.isfinite(log_odds).all(axis=0)))
@@ -92,7 +76,7 @@ def gather(
             "infinite evidence. Wrap it in CalibratedClassifierCV."
         )
     index = row_index(cohort.X, len(is_case))
-    data = Predictions(cohort.outcome, log_odds, prior, index, cohort.groups, numbers)
+    data = Predictions(cohort.outcome, log_odds, prior, index, numbers)
     diagnostics = tuple(found for result in results for found in result.diagnostics)
     return Evaluation(data, "cross-validated", diagnostics=diagnostics)
 

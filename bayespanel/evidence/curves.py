@@ -5,8 +5,8 @@ import pandas as pd
 from scipy.special import expit, ndtri
 from sklearn import metrics
 
-from ..data.result import tail_probabilities
-from .logistic import fit_logistic
+from ..base.result import tail_probabilities
+from ..outcomes.newton import newton_fit
 from .measures import BITS_PER_NAT
 from .predictions import Predictions
 
@@ -14,11 +14,11 @@ from .predictions import Predictions
 def roc_curve(data: Predictions, prevalence: float | None) -> pd.DataFrame:
     # Where C ranks by risk, one shift turns every cut-off into evidence and keeps the order.
     by_risk = data.log_odds - data.prior_log_odds.mean()
-    evidence, is_case = data.pooled(by_risk if data.fold is None else data.ranking)
+    evidence, is_case, weight = data.pooled(by_risk if data.fold is None else data.ranking)
     false_positive, sensitivity, cutoffs = metrics.roc_curve(
-        is_case, evidence, drop_intermediate=False
+        is_case, evidence, sample_weight=weight, drop_intermediate=False
     )
-    share = is_case.mean() if prevalence is None else prevalence
+    share = data.outcome.mean if prevalence is None else prevalence
     called = share * sensitivity + (1 - share) * false_positive
     columns = {
         "sensitivity": sensitivity,
@@ -37,22 +37,21 @@ def _natural_spline(x: np.ndarray, knots: np.ndarray) -> np.ndarray:
 
 def calibration_curve(data: Predictions, confidence: float) -> pd.DataFrame:
     """Logistic regression of the outcome on a spline of the log odds."""
-    log_odds, is_case = data.pooled(data.log_odds)
+    log_odds, is_case, weight = data.pooled(data.log_odds)
     low, high = np.quantile(log_odds, [0.005, 0.995]).clip(-7, 7)
     grid = np.linspace(low, high, 101)
     # Knots go where risks are told apart by eye, whatever share of subjects lies beyond.
     knots = np.unique(np.quantile(log_odds.clip(low, high), [0.05, 0.35, 0.65, 0.95]))
     design = _natural_spline(log_odds, knots)
-    penalty = np.array([1e-4, 1e-4] + [1.0] * (design.shape[1] - 2)) * len(data.log_odds)
-    fits = fit_logistic(design, is_case.astype(float), np.zeros((1, len(penalty))), penalty=penalty)
-    risk = expit(fits.log_odds[0])
-    scores = design * (is_case - risk)[:, None]
-    information = (design.T * (risk * (1 - risk))) @ design + np.diag(penalty)
-    covariance = np.linalg.inv(information) * len(data.log_odds)
-    if data.subject is not None:
-        subjects = np.tile(data.subject, len(data.log_odds))
-        totals = np.column_stack([np.bincount(subjects, column) for column in scores.T])
-        covariance = covariance @ (totals.T @ totals) @ covariance / len(data.log_odds) ** 2
+    penalty = np.array([1e-4, 1e-4] + [1.0] * (design.shape[1] - 2))
+    likelihood, start = data.outcome.likelihood, np.zeros((1, len(penalty)))
+    fits = newton_fit(likelihood, design, is_case * 1.0, weight, start, penalty=penalty)
+    near = likelihood.expand(is_case * 1.0, fits.eta[0], weight)
+    covariance = np.linalg.inv((design.T * near.curvature) @ design + np.diag(penalty))
+    if data.outcome.subject is not None:
+        subjects = np.tile(data.outcome.subject, len(data.log_odds))
+        totals = np.column_stack([np.bincount(subjects, near.score * x) for x in design.T])
+        covariance = covariance @ (totals.T @ totals) @ covariance
     basis = _natural_spline(grid, knots)
     fitted, error = basis @ fits.coef[0], np.sqrt(np.vecdot(basis @ covariance, basis).clip(min=0))
     lower, upper = (expit(fitted + z * error) for z in ndtri(tail_probabilities(confidence)))

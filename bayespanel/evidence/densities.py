@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.optimize import brentq
 from scipy.special import expit
 
-from ..data.result import Result
+from ..base.result import Result
 from .measures import BITS_PER_NAT
 from .smoothing import binned, sheather_jones, smoothed
 
@@ -111,26 +111,27 @@ def _consistent(grid: np.ndarray, crude: np.ndarray, share: float) -> np.ndarray
 
 
 def evidence_densities(
-    evidence: np.ndarray, is_case: np.ndarray, kind: str, spike: bool | None
+    evidence: np.ndarray, is_case: np.ndarray, weight: np.ndarray, kind: str, spike: bool | None
 ) -> EvidenceDensities:
     evidence = evidence.clip(-WIDEST_NATS, WIDEST_NATS)
     in_spike = None if spike is False else _spike_members(evidence, required=bool(spike))
     parts = [np.ones(len(evidence), bool)] if in_spike is None else [in_spike, ~in_spike]
-    pieces = [[evidence[member & part] for part in parts] for member in (is_case, ~is_case)]
-    widths = [[sheather_jones(piece) for piece in by_part] for by_part in pieces]
+    pieces = [[member & part for part in parts] for member in (is_case, ~is_case)]
+    widths = [[sheather_jones(evidence[piece]) for piece in by_part] for by_part in pieces]
     reach = np.abs(evidence).max() + 6 * np.max(widths) + 0.01
     grid, step = np.linspace(-reach, reach, GRID, retstep=True)
+    position = (evidence + reach) / step
     crude = np.array(
         [
             sum(
-                smoothed(binned((piece[None] + reach) / step, GRID), width / step)[0]
+                smoothed(binned(position[None, piece], GRID, weight[piece]), width / step)[0]
                 for piece, width in zip(*of_class, strict=True)
             )
             for of_class in zip(pieces, widths, strict=True)
         ]
     )
     crude /= crude.sum(axis=1, keepdims=True)
-    cases, controls = _consistent(grid, crude, float(is_case.mean()))
+    cases, controls = _consistent(grid, crude, float(np.average(is_case, weights=weight)))
     curves = pd.DataFrame(
         np.column_stack([cases, controls, *crude]) / (step * BITS_PER_NAT),
         pd.Index(grid * BITS_PER_NAT, name="evidence_bits"),

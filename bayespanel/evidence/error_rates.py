@@ -8,12 +8,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from ..data.checks import require_share
+from ..base.checks import require_share
+from ..base.messages import listed
+from ..base.result import Estimate, Result
 from ..data.frames import require_aligned
-from ..data.labels import read_outcome
-from ..data.messages import listed
-from ..data.result import Estimate, Result
-from ..data.splits import subjects_of
+from ..outcomes.binary import read_outcome
 from .intervals import Sample, exact_proportion
 
 if TYPE_CHECKING:
@@ -75,19 +74,20 @@ class ErrorRates(Result):
 def share_of(sample: Sample, event: np.ndarray, among: np.ndarray, confidence: float) -> Estimate:
     """The share of the rows `among` with `event`, which is (repeat, row), and an exact interval.
 
-    Where subjects have several rows no interval is exact. The number of trials is then cut to
-    what the rows are worth (Korn and Graubard 1998): at least one a subject, at most one a row.
+    A subject with several rows counts once, and no interval is exact. The number of trials is
+    then what the rows are worth (Korn and Graubard 1998): from one a subject to one a row.
     """
     chosen = np.broadcast_to(among, event.shape)
-    hits, tries = (event & chosen).mean(axis=0), chosen.mean(axis=0)
+    hits, tries = (rows.mean(axis=0) * sample.weight for rows in (event & chosen, chosen))
     if not tries.any():
         return exact_proportion(0, 0, confidence)
     trials, share = tries.sum(), hits.sum() / tries.sum()
     if sample.subject is not None:
+        rows = chosen.mean(axis=0).sum()
         hits, tries = np.bincount(sample.subject, hits), np.bincount(sample.subject, tries)
         variance = ((hits - share * tries) ** 2).sum() / trials**2
         worth = share * (1 - share) / variance if variance > 1e-15 else 0
-        trials = np.clip(worth, trials**2 / (tries @ tries), trials)
+        trials = np.clip(worth, trials**2 / (tries @ tries), rows)
     return exact_proportion(float(share * trials), float(trials), confidence)
 
 
@@ -142,7 +142,7 @@ def error_rates(
     >>> rates.sensitivity, rates.positive_predictive_value
     (0.5, 1.0)
     """
-    outcome = read_outcome(y, case)
+    outcome = read_outcome(y, case, groups)
     require_aligned(y, predicted, "predicted")
     require_share(prevalence, "prevalence")
     values = np.asarray(predicted)
@@ -153,8 +153,7 @@ def error_rates(
             f"predicted has {listed(unknown, 3)}, which y lacks. For scores, give cutoff."
         )
     called = values == outcome.case if cutoff is None else values >= cutoff
-    sample = Sample(outcome.is_case, subjects_of(groups, y))
-    return count_errors(sample, called[None], kind, prevalence, confidence)
+    return count_errors(Sample.of(outcome), called[None], kind, prevalence, confidence)
 
 
 def power_function(trials: int, at_least: int, rates: ArrayLike) -> pd.Series:

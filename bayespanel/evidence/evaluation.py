@@ -9,16 +9,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import logit
 
-from ..data.checks import require_share
+from ..base.checks import require_share
+from ..base.messages import listed
+from ..base.result import Estimate, Result, choose_plot, tail_probabilities
 from ..data.frames import require_aligned, row_index
-from ..data.labels import read_outcome
-from ..data.messages import listed
-from ..data.result import Estimate, Result, choose_plot, tail_probabilities
-from ..data.splits import subjects_of
+from ..outcomes.binary import read_outcome
+from ..outcomes.newton import newton_fit
 from . import curves, utility
 from .densities import EvidenceDensities, evidence_densities
 from .error_rates import ErrorRates, count_errors
-from .logistic import fit_logistic
 from .predictions import Predictions
 
 if TYPE_CHECKING:
@@ -117,11 +116,11 @@ class Evaluation(Result):
 
     def recalibrated(self) -> "Evaluation":
         """With the intercept and slope that suit these very subjects; the result is apparent."""
-        evidence, is_case = self.data.pooled(self.data.evidence_nats)
+        evidence, is_case, weight = self.data.pooled(self.data.evidence_nats)
         design = np.column_stack([np.ones(len(evidence)), evidence])
-        fitted = fit_logistic(design, is_case.astype(float), np.zeros((1, 2))).log_odds
-        shape = self.data.log_odds.shape
-        prior = np.full(shape, logit(is_case.mean()))
+        outcome, shape = self.data.outcome, self.data.log_odds.shape
+        fitted = newton_fit(outcome.likelihood, design, is_case * 1.0, weight, np.zeros((1, 2))).eta
+        prior = np.full(shape, outcome.null_fit)
         data = replace(self.data, log_odds=fitted.reshape(shape), prior_log_odds=prior)
         return replace(self, data=data, kind="apparent")
 
@@ -232,7 +231,7 @@ def evaluate(
     case : label
         Needed unless the labels are 0/1 or booleans.
     groups : array of shape (subjects,), optional
-        Who each row came from. Intervals then treat a subject's rows as one observation.
+        Who each row came from. A subject's rows then count as one observation.
     kind : {"external", "cross-validated", "apparent"}
         How the predictions were made; it labels the result.
     prevalence : float, optional
@@ -243,7 +242,7 @@ def evaluate(
     >>> evaluate([1, 1, 0, 0], [0.8, 0.4, 0.5, 0.2], training_prevalence=0.5).c_statistic
     0.75
     """
-    outcome = read_outcome(y, case)
+    outcome = read_outcome(y, case, groups)
     n_rows = len(outcome.is_case)
     if kind not in ("apparent", "cross-validated", "external"):
         raise ValueError(f'kind takes "apparent", "cross-validated" or "external", not {kind!r}.')
@@ -252,6 +251,5 @@ def evaluate(
         given_log_odds(y, risk, log_odds),
         _per_row(training_prevalence, n_rows, "training_prevalence", probability=True),
         row_index(y, n_rows),
-        subjects_of(groups, y),
     )
     return Evaluation(data, kind, prevalence, confidence)

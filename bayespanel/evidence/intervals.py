@@ -11,7 +11,8 @@ import numpy as np
 from scipy import stats
 from scipy.special import expit, logit
 
-from ..data.result import Estimate, tail_probabilities
+from ..base.result import Estimate, tail_probabilities
+from ..outcomes.binary import BinaryOutcome
 
 
 class Linearised(NamedTuple):
@@ -32,16 +33,27 @@ class Sample(NamedTuple):
 
     is_case: np.ndarray
     subject: np.ndarray | None  # each row's subject, numbered from 0, if any has several rows
+    weight: np.ndarray
+
+    @classmethod
+    def of(cls, outcome: BinaryOutcome) -> "Sample":
+        return cls(outcome.is_case, outcome.subject, outcome.weight)
+
+    def of_own_class(self, values: np.ndarray | float) -> np.ndarray:
+        """For each row, the weighted sum of `values` over its class."""
+        return np.bincount(self.is_case, values * self.weight)[self.is_case.view(np.uint8)]
+
+    def centred(self, values: np.ndarray) -> np.ndarray:
+        with np.errstate(invalid="ignore"):
+            return values - self.of_own_class(values) / self.of_own_class(1.0)
 
     def class_sum(self, values: np.ndarray) -> Linearised:
-        """The sum of `values`, with the numbers of cases and controls held fixed."""
-        means = np.bincount(self.is_case, values) / np.bincount(self.is_case)
-        with np.errstate(invalid="ignore"):
-            return Linearised(float(values.sum()), values - means[self.is_case.view(np.uint8)])
+        """The sum over subjects, with the numbers of cases and controls held fixed."""
+        return Linearised(float(values @ self.weight), self.centred(values) * self.weight)
 
     def class_average(self, values: np.ndarray) -> Linearised:
         """The average of the mean among cases and the mean among controls."""
-        return self.class_sum(values / (2 * np.bincount(self.is_case))[self.is_case.view(np.uint8)])
+        return self.class_sum(values / (2 * self.of_own_class(1.0)))
 
     def _spread(self, statistic: Linearised) -> tuple[float, float, float]:
         """Standard error, skewness and degrees of freedom."""

@@ -3,10 +3,11 @@
 import math
 
 import numpy as np
-from scipy.special import expit, ndtr, ndtri
+from scipy.special import ndtr, ndtri
 
+from ..outcomes.binary import LOGISTIC
+from ..outcomes.newton import newton_fit
 from .intervals import Linearised, Sample
-from .logistic import fit_logistic
 
 BITS_PER_NAT = 1 / math.log(2)
 
@@ -34,7 +35,9 @@ def c_statistic(sample: Sample, score: np.ndarray) -> Linearised:
     order = np.argsort(score)
     ordered, is_case = score[order], sample.is_case[order]
     tie = np.concatenate([[0], np.cumsum(ordered[1:] != ordered[:-1])])
-    cases, controls = np.bincount(tie, is_case), np.bincount(tie, ~is_case)
+    cases, controls = (
+        np.bincount(tie, side * sample.weight[order]) for side in (is_case, ~is_case)
+    )
     controls_below = (np.cumsum(controls) - controls / 2) / controls.sum()
     cases_above = 1 - (np.cumsum(cases) - cases / 2) / cases.sum()
     placement = np.empty(len(score))
@@ -48,20 +51,18 @@ def lambda_bits(sample: Sample, evidence_nats: np.ndarray) -> Linearised:
 
 
 def log_likelihood_bits(sample: Sample, log_odds: np.ndarray) -> Linearised:
-    margin = towards_truth(sample, log_odds)
-    nats = np.minimum(margin, 0) - np.log1p(np.exp(-np.abs(margin)))
-    return sample.class_sum(nats * BITS_PER_NAT)
+    return sample.class_sum(LOGISTIC.log_density(sample.is_case, log_odds) * BITS_PER_NAT)
 
 
 def brier_score(sample: Sample, log_odds: np.ndarray) -> Linearised:
-    return sample.class_sum((sample.is_case - expit(log_odds)) ** 2 / len(log_odds))
+    return sample.class_sum((sample.is_case - LOGISTIC.mean(log_odds)) ** 2 / sample.weight.sum())
 
 
 def variance_to_mean(sample: Sample, evidence_nats: np.ndarray) -> Linearised:
     """var(W) / mean(W) in nats, within classes: 2 for calibrated Gaussian evidence."""
     evidence = towards_truth(sample, evidence_nats)
     mean = sample.class_average(evidence)
-    variance = sample.class_average(sample.class_sum(evidence).influence ** 2)
+    variance = sample.class_average(sample.centred(evidence) ** 2)
     if not mean.value > 0.01:  # with no evidence to speak of, the ratio is noise
         return _unknown(sample)
     ratio = variance.value / mean.value
@@ -75,11 +76,13 @@ def _unknown(sample: Sample) -> Linearised:
 def _last_coefficient(
     sample: Sample, design: np.ndarray, start: list[float], offset: float | np.ndarray
 ) -> Linearised:
-    target = sample.is_case.astype(float)
-    fits = fit_logistic(design, target, np.array([start]), offset=offset, tolerance=1e-8)
-    risk = expit(fits.log_odds[0])
-    direction = np.linalg.pinv((design.T * (risk * (1 - risk))) @ design)[-1]
-    return Linearised(float(fits.coef[0, -1]), design @ direction * (target - risk))
+    response, weight = sample.is_case.astype(float), sample.weight
+    fits = newton_fit(
+        LOGISTIC, design, response, weight, np.array([start]), offset=offset, tolerance=1e-8
+    )
+    near = LOGISTIC.expand(response, fits.eta[0], weight)
+    direction = np.linalg.pinv((design.T * near.curvature) @ design)[-1]
+    return Linearised(float(fits.coef[0, -1]), design @ direction * near.score)
 
 
 def calibration_intercept(sample: Sample, log_odds: np.ndarray) -> Linearised:

@@ -11,13 +11,14 @@ from numpy.typing import ArrayLike
 from scipy import integrate, optimize
 from scipy.special import expit, logit
 
-from ..data.checks import require_share
-from ..data.labels import stated_case
-from ..data.result import Estimate, Result, tail_probabilities
+from ..base.checks import require_share
+from ..base.result import Estimate, Result, tail_probabilities
 from ..data.splits import Fold, make_folds, subsample
-from ..parallel import Seed, spawn_seeds
+from ..fitting.cohort import Cohort
+from ..fitting.estimators import stated_case
+from ..runtime.seeds import Seed, spawn_seeds
 from .comparison import interval_columns
-from .cross_validation import Cohort, gather, run_folds
+from .cross_validation import gather, run_folds
 from .evaluation import Evaluation
 from .measures import BITS_PER_NAT, c_to_lambda_bits, lambda_bits_to_c
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from ..data.labels import Outcome
+from ..outcomes.binary import BinaryOutcome
 from . import measures
 from .intervals import Linearised, Sample
 
@@ -16,17 +16,16 @@ from .intervals import Linearised, Sample
 class Predictions:
     """Arrays are (repeat, row): repeated cross-validation predicts each row several times."""
 
-    outcome: Outcome
+    outcome: BinaryOutcome
     log_odds: np.ndarray
     prior_log_odds: np.ndarray  # of the subjects that each prediction's model was trained on
     index: pd.Index
-    subject: np.ndarray | None = None
     fold: np.ndarray | None = None
     _measured: dict[str, Linearised] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def sample(self) -> Sample:
-        return Sample(self.outcome.is_case, self.subject)
+        return Sample.of(self.outcome)
 
     @cached_property
     def evidence_nats(self) -> np.ndarray:
@@ -41,9 +40,12 @@ class Predictions:
         """
         return self.log_odds if self.fold is None else self.evidence_nats
 
-    def pooled(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """`values` and the outcome, with the repeats laid end to end."""
-        return values.ravel(), np.tile(self.outcome.is_case, len(values))
+    def pooled(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """`values`, who is a case and each row's weight, with the repeats laid end to end."""
+        is_case, weight = (
+            np.tile(a, len(values)) for a in (self.sample.is_case, self.sample.weight)
+        )
+        return values.ravel(), is_case, weight / len(values)
 
     def risk(self, prevalence: float | None) -> np.ndarray:
         """The risks as predicted, or as they would be in a population with this prevalence."""
@@ -71,7 +73,7 @@ class Predictions:
     def to_frame(self, prevalence: float | None) -> pd.DataFrame:
         repeats = len(self.log_odds)
         columns = {
-            "outcome": np.tile(self.outcome.labels, repeats),
+            "outcome": np.tile(self.outcome.y, repeats),
             "is_case": np.tile(self.outcome.is_case, repeats),
             "log_odds": self.log_odds.ravel(),
             "risk": self.risk(prevalence).ravel(),

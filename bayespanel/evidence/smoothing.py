@@ -6,12 +6,13 @@ from scipy.optimize import brentq
 from scipy.stats import iqr
 
 
-def binned(position: np.ndarray, size: int) -> np.ndarray:
+def binned(position: np.ndarray, size: int, weight: np.ndarray | float = 1.0) -> np.ndarray:
     """Share each row's values, given in grid steps, between neighbouring points; (row, size)."""
     left = np.minimum(position.astype(int), size - 2)
     cell = (left + size * np.arange(len(position))[:, None]).ravel()
-    onward, total = (position - left).ravel(), size * len(position)
-    counts = np.bincount(cell, 1 - onward, total) + np.bincount(cell + 1, onward, total)
+    onward, total = (position - left) * weight, size * len(position)
+    counts = np.bincount(cell, (weight - onward).ravel(), total)
+    counts += np.bincount(cell + 1, onward.ravel(), total)
     return counts.reshape(-1, size)
 
 

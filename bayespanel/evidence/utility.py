@@ -29,9 +29,11 @@ def _shares_at_least(
     data: Predictions, cutoffs: np.ndarray, prevalence: float | None
 ) -> np.ndarray:
     """The shares of cases and of controls whose risk reaches each cut-off; (class, cut-off)."""
-    risk, is_case = data.pooled(data.risk(prevalence))
-    by_class = (np.sort(risk[member]) for member in (is_case, ~is_case))
-    return np.array([1 - np.searchsorted(risks, cutoffs) / len(risks) for risks in by_class])
+    risk, is_case, weight = data.pooled(data.risk(prevalence))
+    reached, count = np.searchsorted(cutoffs, risk, side="right"), len(cutoffs) + 1
+    bands = np.array([np.bincount(reached, weight * side, count) for side in (is_case, ~is_case)])
+    at_least = bands[:, ::-1].cumsum(axis=1)[:, ::-1]
+    return at_least[:, 1:] / at_least[:, :1]
 
 
 def _checked(values: ArrayLike, name: str) -> np.ndarray:
@@ -46,7 +48,7 @@ def risk_strata(
 ) -> pd.DataFrame:
     bounds = np.array([0, *_checked(edges, "edges"), 1])
     cases, controls = -np.diff(_shares_at_least(data, bounds[:-1], prevalence), append=0)
-    share = data.outcome.is_case.mean() if prevalence is None else prevalence
+    share = data.outcome.mean if prevalence is None else prevalence
     population = share * cases + (1 - share) * controls
     columns = {
         "share_of_cases": cases,
@@ -63,7 +65,7 @@ def decision_curve(
 ) -> pd.DataFrame:
     """Net benefit (Vickers and Elkin 2006): true positives a subject, less weighted false ones."""
     first = next(iter(models.values()))
-    share = first.outcome.is_case.mean() if prevalence is None else prevalence
+    share = first.outcome.mean if prevalence is None else prevalence
     if thresholds is None:
         thresholds = np.linspace(0, min(0.9, 10 * share), 91)[1:]
     cutoffs = _checked(thresholds, "thresholds")

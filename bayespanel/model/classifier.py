@@ -1,30 +1,32 @@
 """The estimator: names, validation and warnings around the engines."""
 
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
-from ..data.checks import require_positive, require_whole
+from ..base.cautions import caution
+from ..base.checks import require_positive, require_whole
+from ..base.messages import listed
+from ..base.result import tail_probabilities
 from ..data.columns import Columns
-from ..data.estimators import LogOddsClassifier
 from ..data.frames import require_aligned, scoring_frame, training_frame
-from ..data.labels import read_outcome, require_known_labels
-from ..data.messages import listed
-from ..data.preprocessing import Preprocessor
-from ..data.result import tail_probabilities
-from ..parallel import Seed, single_threaded_blas, spawn_seeds
+from ..features.preprocessor import Preprocessor
+from ..fitting.estimators import LogOddsClassifier
+from ..outcomes.binary import LOGISTIC, BinaryOutcome, read_outcome
+from ..outcomes.classes import require_known_labels
+from ..outcomes.outcome import Outcome
+from ..runtime.blas import single_threaded_blas
+from ..runtime.seeds import Seed, spawn_seeds
 from . import posterior, storage
 from .diagnostics import STANDARDS, ConvergenceWarning, diagnose
 from .engines.problem import Problem, Sampler
 from .engines.stan import StanEngine, StanSampler
-from .predictive import linear_predictors, predictive_log_odds
+from .predictive import LinearPosterior, linear_predictors
 from .prior_predictive import PriorPredictive, simulate_prior
 from .priors import Prior, RegularizedHorseshoe
 from .sampling import sample_until_converged
@@ -81,6 +83,8 @@ class PanelClassifier(LogOddsClassifier):
     >>> model.diagnostics_.converged
     True
     """
+
+    likelihood = LOGISTIC
 
     def __init__(
         self,
@@ -139,30 +143,30 @@ class PanelClassifier(LogOddsClassifier):
         if not isinstance(self.prior, Prior | None):
             raise ValueError(f"prior takes a prior such as Horseshoe(), not {self.prior!r}.")
 
-    def _pose(self, X: Any, y: Any) -> Problem:
+    def _pose(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Problem:
         """Check the settings and the data, learn the preprocessing, and state what to sample."""
         self._check_settings()
-        outcome = read_outcome(y, self.case, may_guess=True)
+        outcome = read_outcome(y, self.case, groups, sample_weight, may_guess=True)
         frame = training_frame(self, X, y)
         self.classes_, self.case_ = outcome.classes, outcome.case
-        self.preprocessor_ = Preprocessor.like(self).fit(frame)
+        self.preprocessor_ = Preprocessor.like(self).fit(frame, sample_weight=outcome.weight)
         # The engines see the same float32 values, so they sample the very same posterior.
         design = self.preprocessor_.transform(frame).astype(np.float32)
         n_markers = design.shape[1] - self.preprocessor_.n_covariates
         prior = RegularizedHorseshoe() if self.prior is None else self.prior
         return Problem(
             design=design,
-            is_case=outcome.is_case,
+            outcome=outcome,
             n_covariates=self.preprocessor_.n_covariates,
             intercept_scale=self.intercept_scale,
             covariate_scale=self.covariate_scale,
-            shrinkage=prior.resolve(len(design), n_markers, outcome.is_case.mean()),
+            shrinkage=prior.resolve(n_markers, outcome.information),
         )
 
-    def check(self, X: Any, y: Any) -> None:
+    def check(self, X: Any, y: Any, groups: Any = None) -> None:
         """Raise whatever `fit` would raise before sampling."""
         copy = clone(self)
-        problem = copy._pose(X, y)
+        problem = copy._pose(X, y, groups)
         if self.engine != "embedded":
             copy._sampler(problem)
 
@@ -175,7 +179,7 @@ class PanelClassifier(LogOddsClassifier):
         engine = self.engine if isinstance(self.engine, StanEngine) else StanEngine()
         return StanSampler(engine, problem, seeds, self.n_jobs)
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Sample the posterior.
 
         Parameters
@@ -183,15 +187,17 @@ class PanelClassifier(LogOddsClassifier):
         X : DataFrame or array of shape (subjects, columns)
             Gaps are filled with the median, or a category's average.
         y : array of shape (subjects,)
-        groups : ignored
-            Wrappers use it to keep a subject's rows together; the model treats rows as independent.
+        groups : array of shape (subjects,), optional
+            Who each row came from. The rows of one subject and class together count as one.
+        sample_weight : array of shape (subjects,), optional
+            How many subjects each row counts as: a weight of 2 is a row given twice.
         """
-        problem = self._pose(X, y)
-        terms, k = self.preprocessor_.arrays_["term"], problem.n_covariates
+        problem = self._pose(X, y, groups, sample_weight)
+        terms, k = self.preprocessor_.of_terms("term"), problem.n_covariates
         # Sampling in order of name makes the draws independent of the order of the columns.
         order = np.concatenate([terms[:k].argsort(), k + terms[k:].argsort()])
         by_name = problem._replace(design=problem.design[:, order])
-        with single_threaded_blas():
+        with single_threaded_blas:
             sampler = self._sampler(by_name)
             names = terms[order].tolist()
             draws, self.diagnostics_ = sample_until_converged(
@@ -203,10 +209,10 @@ class PanelClassifier(LogOddsClassifier):
                 self.max_draws or sampler.max_draws,
             )
         self.draws_, self.shrinkage_ = posterior.in_table_order(draws, by_name, order)
-        self.prevalence_ = float(problem.is_case.mean())
-        self._training: tuple[np.ndarray, np.ndarray] | None = problem.design, problem.is_case
+        self.prevalence_ = problem.outcome.mean
+        self._training: tuple[np.ndarray, Outcome] | None = problem.design, problem.outcome
         if not self.diagnostics_.converged:
-            warnings.warn(self.diagnostics_.message, ConvergenceWarning, stacklevel=2)
+            caution(self.diagnostics_.message, ConvergenceWarning)
         return self
 
     def design(self, X: Any) -> np.ndarray:
@@ -216,8 +222,24 @@ class PanelClassifier(LogOddsClassifier):
 
     def log_odds(self, X: Any) -> np.ndarray:
         """The logit of the posterior predictive risk of being a case; shape (subjects,)."""
-        design, draws = self.design(X), self.draws_.posterior
-        return predictive_log_odds(draws["intercept"], draws["coef"], design)
+        design = self.design(X)
+        return self.linear_posterior().predictive(design)
+
+    def linear_posterior(self) -> LinearPosterior:
+        """What projection needs of the fit."""
+        check_is_fitted(self, "draws_")
+        draws = self.draws_.posterior
+        return LinearPosterior(
+            self.likelihood, self.preprocessor_, draws["intercept"], draws["coef"]
+        )
+
+    def row_weights(self, design: np.ndarray) -> np.ndarray:
+        """How much each row counted, if these are the rows of the fit; otherwise 1."""
+        if self._training is not None and np.array_equal(
+            self._training[0], design.astype(np.float32)
+        ):
+            return self._training[1].weight
+        return np.ones(len(design))
 
     def predict_interval(self, X: Any, confidence: float = 0.95) -> pd.DataFrame:
         """Each subject's `risk`, with the `lower` and `upper` ends of its credible interval."""
@@ -225,7 +247,7 @@ class PanelClassifier(LogOddsClassifier):
         tails = tail_probabilities(confidence)
         table = np.empty((len(design), 3))
         for rows, eta in linear_predictors(draws["intercept"], draws["coef"], design):
-            risk = expit(eta)
+            risk = self.likelihood.mean(eta)
             table[rows] = np.column_stack([risk.mean(axis=1), *np.quantile(risk, tails, axis=1)])
         return pd.DataFrame(table, getattr(X, "index", None), ["risk", "lower", "upper"])
 
@@ -254,14 +276,17 @@ class PanelClassifier(LogOddsClassifier):
             )
         return posterior.data_tree(self.draws_, self.preprocessor_.terms_.index, groups)
 
-    def _subjects(self, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _subjects(self, X: Any, y: Any) -> tuple[np.ndarray, Outcome]:
         if X is None and y is None and self._training is not None:
             return self._training
         if X is None or y is None or len(X) != len(y):
             raise ValueError("Give both X and y, of one length. A saved model holds no subjects.")
         require_aligned(y, X, "X")
         require_known_labels(y, self.classes_)
-        return self.design(X), np.ravel(y) == self.case_
+        is_case = np.ravel(y) == self.case_
+        return self.design(X), BinaryOutcome(
+            response=is_case, classes=self.classes_, stated_case=self.case_
+        )
 
     def loo(self, X: Any = None, y: Any = None) -> Any:
         """ArviZ's Pareto-smoothed leave-one-out log-likelihood, in nats, with each Pareto k.

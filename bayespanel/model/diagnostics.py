@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import sklearn.exceptions
 
-from ..data.result import Result
+from ..base.result import Result
 from .convergence import r_hat_and_ess, screen
 from .engines.problem import TOLERATED_DIVERGENCES, Draws
 

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, log_expit
 
+from ..outcomes.outcome import Outcome
 from .convergence import r_hat_and_ess
 from .engines.problem import Draws, Problem
 from .predictive import linear_predictors
@@ -14,9 +14,9 @@ if TYPE_CHECKING:
     from xarray import DataTree
 
 
-def freedom(prior_sd: np.ndarray, is_case: np.ndarray) -> np.ndarray:
+def freedom(prior_sd: np.ndarray, outcome: Outcome) -> np.ndarray:
     """One minus each marker's shrinkage factor (Piironen and Vehtari 2017, section 3.5)."""
-    signal = np.square(prior_sd) * np.float32(len(is_case) * is_case.var())
+    signal = np.square(prior_sd) * np.float32(outcome.information)
     return 1 - 1 / (1 + signal)
 
 
@@ -26,7 +26,7 @@ def in_table_order(draws: Draws, problem: Problem, order: np.ndarray) -> tuple[D
     variables = draws.posterior | {"coef": draws.posterior["coef"].take(restore, axis=2)}
     shrinkage = np.full(len(order), np.nan)
     if (prior_sd := variables.pop("prior_sd", None)) is not None:
-        by_chain = (freedom(chain, problem.is_case) for chain in prior_sd)
+        by_chain = (freedom(chain, problem.outcome) for chain in prior_sd)
         totals, means = zip(*((f.sum(axis=1), f.mean(axis=0)) for f in by_chain), strict=True)
         variables["effective_markers"] = np.array(totals)
         shrinkage[problem.n_covariates :] = 1 - np.mean(means, axis=0)
@@ -34,18 +34,21 @@ def in_table_order(draws: Draws, problem: Problem, order: np.ndarray) -> tuple[D
 
 
 def subject_groups(
-    draws: Draws, design: np.ndarray, is_case: np.ndarray, log_likelihood: bool, seed: int | None
+    draws: Draws, design: np.ndarray, outcome: Outcome, log_likelihood: bool, seed: int | None
 ) -> dict[str, dict[str, np.ndarray]]:
     """The observed data, with the pointwise log-likelihood if asked and replicates if seeded."""
     intercept, rng = draws.posterior["intercept"], np.random.default_rng(seed)
+    likelihood, response = outcome.likelihood, outcome.response
     pointwise = np.empty((len(design) * log_likelihood, intercept.size), np.float32)
     replicates = np.empty((len(design) * (seed is not None), intercept.size), np.int8)
     for rows, eta in linear_predictors(intercept, draws.posterior["coef"], design):
         if log_likelihood:
-            pointwise[rows] = log_expit(np.where(is_case[rows, None], eta, -eta))
+            pointwise[rows] = outcome.weight[rows, None] * likelihood.log_density(
+                response[rows, None], eta
+            )
         if seed is not None:
-            replicates[rows] = rng.random(eta.shape) < expit(eta)
-    groups: dict[str, Any] = {"observed_data": {"is_case": is_case.astype(np.int8)}}
+            replicates[rows] = likelihood.simulate(eta, rng)
+    groups: dict[str, Any] = {"observed_data": {"is_case": response.astype(np.int8)}}
     for name, values in ("log_likelihood", pointwise), ("posterior_predictive", replicates):
         if values.size:
             groups[name] = {"is_case": values.T.reshape(*intercept.shape, -1)}

@@ -1,9 +1,12 @@
 """Predictions from draws, in pieces small enough that no draws x subjects array is ever whole."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_expit, logsumexp
+
+from ..features.preprocessor import Preprocessor
+from ..outcomes.likelihood import Likelihood
 
 CELLS = 2**20  # in one piece
 _CACHED = 2**16  # cells whose intermediate results stay in the processor's cache
@@ -24,21 +27,18 @@ def linear_predictors(
         yield rows, eta
 
 
-def _log_odds_of_mean(eta: np.ndarray) -> np.ndarray:
-    odds = np.exp(eta.clip(-600, 600))
-    control = 1 / (1 + odds)
-    result = np.log(np.vecdot(odds, control) / control.sum(axis=1))
-    if (far := np.abs(result) > 500).any():
-        sums = [logsumexp(log_expit(sign * eta[far]), axis=1) for sign in (1, -1)]
-        result[far] = sums[0] - sums[1]
-    return result
+class LinearPosterior(NamedTuple):
+    """Draws of a linear predictor in a preprocessor's design. They start with (chain, draw)."""
 
+    likelihood: Likelihood
+    preprocessor: Preprocessor
+    intercept: np.ndarray
+    coef: np.ndarray
 
-def predictive_log_odds(intercept: np.ndarray, coef: np.ndarray, design: np.ndarray) -> np.ndarray:
-    """The logit of each subject's mean risk, accurate however extreme it is."""
-    result = np.empty(len(design))
-    for rows, eta in linear_predictors(intercept, coef, design):
-        result[rows] = np.concatenate(
-            [_log_odds_of_mean(part) for part in np.array_split(eta, eta.size // _CACHED + 1)]
-        )
-    return result
+    def predictive(self, design: np.ndarray) -> np.ndarray:
+        """Each subject's posterior mean response, on the scale of the linear predictor."""
+        result = np.empty(len(design))
+        for rows, eta in linear_predictors(self.intercept, self.coef, design):
+            parts = np.array_split(eta, eta.size // _CACHED + 1)
+            result[rows] = np.concatenate([self.likelihood.predictive(part) for part in parts])
+        return result

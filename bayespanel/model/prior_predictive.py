@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from ..data.result import Result
+from ..base.result import Result
 from .engines.problem import Problem
 from .posterior import freedom
 
@@ -65,7 +65,7 @@ def simulate_prior(problem: Problem, draws: int, seed: int) -> PriorPredictive:
         coef, prior_sd = draw_from_prior(problem, rng)
         eta = coef[0] + (problem.design @ coef[1:].astype(np.float32)).astype(float)
         largest = np.abs(coef[1 + problem.n_covariates :]).max(initial=0)
-        effective = freedom(prior_sd, problem.is_case).sum()
+        effective = freedom(prior_sd, problem.outcome).sum()
         rows.append((expit(eta).mean(), _expected_c(eta), effective, largest))
     columns = ["prevalence", "c_statistic", "effective_markers", "largest_effect"]
     return PriorPredictive(pd.DataFrame(rows, columns=columns))

@@ -5,23 +5,23 @@ from abc import ABC, abstractmethod
 
 from sklearn.base import BaseEstimator
 
-from ..data.checks import require_positive
+from ..base.checks import require_positive
 from .engines.problem import Shrinkage
 
 
 class Prior(BaseEstimator, ABC):
-    def resolve(self, n_subjects: int, n_markers: int, prevalence: float) -> Shrinkage:
-        """The prior for a table of this size, with its defaults filled in."""
+    def resolve(self, n_markers: int, information: float) -> Shrinkage:
+        """The prior for this many markers and an outcome's `information`, defaults filled in."""
         optional = {"expected_nonzero", "global_scale"}
         stated = self.get_params()
         require_positive(self, *(n for n in stated if n not in optional or stated[n] is not None))
-        shrinkage = self._shrinkage(n_subjects, n_markers, prevalence)
+        shrinkage = self._shrinkage(n_markers, information)
         # The kernels are compiled for floats.
         numbers = {n: float(v) for n, v in shrinkage._asdict().items() if not isinstance(v, bool)}
         return shrinkage._replace(**numbers)  # type: ignore[arg-type]
 
     @abstractmethod
-    def _shrinkage(self, n_subjects: int, n_markers: int, prevalence: float) -> Shrinkage: ...
+    def _shrinkage(self, n_markers: int, information: float) -> Shrinkage: ...
 
 
 class Horseshoe(Prior):
@@ -53,7 +53,7 @@ class Horseshoe(Prior):
         self.local_df = local_df
         self.global_df = global_df
 
-    def _global_scale(self, n_subjects: int, n_markers: int, prevalence: float) -> float:
+    def _global_scale(self, n_markers: int, information: float) -> float:
         """Piironen and Vehtari's (2017) scale for a guess at the number of effects."""
         if self.global_scale is not None and self.expected_nonzero is not None:
             raise ValueError("Give expected_nonzero or global_scale, not both.")
@@ -62,11 +62,10 @@ class Horseshoe(Prior):
         nonzero = self.expected_nonzero or min(5, n_markers / 2)
         if nonzero >= n_markers:
             raise ValueError(f"expected_nonzero must be below the number of markers, {n_markers}.")
-        information = n_subjects * prevalence * (1 - prevalence)
         return nonzero / (n_markers - nonzero) / math.sqrt(information)
 
-    def _shrinkage(self, n_subjects: int, n_markers: int, prevalence: float) -> Shrinkage:
-        scale = self._global_scale(n_subjects, n_markers, prevalence)
+    def _shrinkage(self, n_markers: int, information: float) -> Shrinkage:
+        scale = self._global_scale(n_markers, information)
         return Shrinkage(scale, self.global_df, has_local=True, local_df=self.local_df)
 
 
@@ -99,8 +98,8 @@ class RegularizedHorseshoe(Horseshoe):
         self.slab_scale = slab_scale
         self.slab_df = slab_df
 
-    def _shrinkage(self, n_subjects: int, n_markers: int, prevalence: float) -> Shrinkage:
-        plain = super()._shrinkage(n_subjects, n_markers, prevalence)
+    def _shrinkage(self, n_markers: int, information: float) -> Shrinkage:
+        plain = super()._shrinkage(n_markers, information)
         return plain._replace(has_slab=True, slab_scale=self.slab_scale, slab_df=self.slab_df)
 
 
@@ -121,7 +120,7 @@ class HierarchicalNormal(Prior):
         self.global_scale = global_scale
         self.global_df = global_df
 
-    def _shrinkage(self, n_subjects: int, n_markers: int, prevalence: float) -> Shrinkage:
+    def _shrinkage(self, n_markers: int, information: float) -> Shrinkage:
         return Shrinkage(self.global_scale or max(n_markers, 1) ** -0.5, self.global_df)
 
 

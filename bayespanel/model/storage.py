@@ -8,14 +8,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.files import reading, require_format, written_whole
-from ..data.preprocessing import Preprocessor
+from ..base.files import written_whole
+from ..base.stored import Content, Format, reading
+from ..features.preprocessor import Preprocessor
 from .diagnostics import Diagnostics
 from .engines.problem import Draws
 from .engines.stan import StanEngine
 from .priors import PRIORS, Prior
 
-FORMAT_VERSION = 1
+
+def _with_kinds_and_limits(stored: Content) -> Content:
+    terms = stored["terms"]
+    kind = np.where(terms["level"] == "", "number", "category")
+    return stored | {"terms": terms.assign(kind=kind, lower_limit=-np.inf, upper_limit=np.inf)}
+
+
+FORMAT = Format(2, {1: _with_kinds_and_limits})
 
 
 def _plain(value: Any) -> Any:
@@ -56,7 +64,7 @@ def save(model: Any, path: Path) -> None:
         .assign({name: ("term", cells.to_numpy()) for name, cells in terms.items()})
     )
     description = {
-        "format_version": FORMAT_VERSION,
+        "format_version": FORMAT.version,
         "settings": {
             name: setting_to_json(value) for name, value in model.get_params(deep=False).items()
         },
@@ -77,7 +85,7 @@ def load(estimator_type: type, path: Path) -> Any:
 
     with reading(path, "a saved model"), open_datatree(path, engine="h5netcdf") as tree:
         stored = json.loads(tree.attrs.get("bayespanel", "{}"))
-        require_format(stored, FORMAT_VERSION)
+        stored = FORMAT.upgraded(stored | {"terms": tree["terms"].to_dataset().to_dataframe()})
         model = estimator_type(**settings_from_json(stored["settings"]))
         model.classes_, model.case_ = np.array(stored["classes"]), stored["case"]
         model.prevalence_, model.n_features_in_ = stored["prevalence"], stored["n_columns"]
@@ -88,7 +96,7 @@ def load(estimator_type: type, path: Path) -> Any:
         model.diagnostics_ = Diagnostics(**diagnostics)
         groups: list[Any] = [tree[name].data_vars if name in tree else {} for name in Draws._fields]
         model.draws_ = Draws(*({str(name): g[name].to_numpy() for name in g} for g in groups))
-        terms: pd.DataFrame = tree["terms"].to_dataset().to_dataframe()
+        terms: pd.DataFrame = stored["terms"]
         model.shrinkage_ = terms.pop("shrinkage").to_numpy()
     model.preprocessor_ = Preprocessor.like(model)
     model.preprocessor_.terms_, model._training = terms, None

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from ..data.result import Estimate, Result, tail_probabilities
+from ..base.result import Estimate, Result, tail_probabilities
 from .diagnostics import Diagnostics
 from .engines.problem import Draws
 
@@ -53,7 +53,7 @@ class Summary(Result):
 
 
 def _units(terms: pd.DataFrame) -> np.ndarray:
-    is_level = terms["level"] != ""
+    is_level = terms["kind"] == "category"
     against_reference = "level, against " + terms["reference"].astype(str)
     units = np.where(terms["log_floor"].isna(), "SD", "SD of log")
     units = np.where(is_level & (terms["role"] == "covariate"), against_reference, units)

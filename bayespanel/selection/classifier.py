@@ -8,16 +8,15 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from ..data.columns import Columns, column_list
-from ..data.estimators import LogOddsClassifier, with_case
-from ..data.frames import scoring_frame, training_frame
-from ..data.labels import read_outcome, stated_case
-from ..data.splits import class_folds, subjects_of
-from ..evidence.cross_validation import Cohort
-from ..model.classifier import PanelClassifier
-from ..parallel import Seed
+from ..data.frames import scoring_frame, training_frame, with_settled_kinds
+from ..data.splits import class_folds
+from ..fitting.cohort import Cohort
+from ..fitting.estimators import LogOddsClassifier, stated_case, with_case
+from ..outcomes.binary import read_outcome
+from ..runtime.seeds import Seed
 from .path import validate_search
 from .projection import Projection
-from .reference import project_onto
+from .reference import ReferenceModel, project_onto
 from .search import MarkerSearch
 
 if TYPE_CHECKING:
@@ -54,7 +53,7 @@ class ProjectedClassifier(LogOddsClassifier):
 
     def __init__(
         self,
-        model: PanelClassifier,
+        model: ReferenceModel,
         size: int | Literal["auto", "all"] | Callable[..., int] = "auto",
         *,
         max_size: int = 20,
@@ -100,11 +99,14 @@ class ProjectedClassifier(LogOddsClassifier):
             search.set_params(max_size=least if size == "all" else size)
         return search
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        search = self.unfitted_search()
-        outcome = read_outcome(y, stated_case(self), may_guess=True)
-        frame, groups = training_frame(self, X, y), subjects_of(groups, y)
-        self.search_ = search = with_case(search, outcome.case).fit(frame, outcome.labels, groups)
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+        if sample_weight is not None and callable(self.size):
+            raise ValueError('A size rule cannot take sample_weight. Use a number, or "auto".')
+        outcome = read_outcome(y, stated_case(self), groups, sample_weight, may_guess=True)
+        cohort = Cohort(with_settled_kinds(training_frame(self, X, y)), outcome)
+        frame, groups = cohort.X, outcome.subject
+        search = with_case(self.unfitted_search(), outcome.case)
+        self.search_ = search.fit(frame, outcome.y, groups, outcome.sample_weight)
         self.classes_, self.case_, self.path_ = outcome.classes, outcome.case, None
         self.diagnostics_, self.prevalence_ = search.diagnostics_, search.model_.prevalence_
         if self.size == "all":
@@ -112,12 +114,11 @@ class ProjectedClassifier(LogOddsClassifier):
             return self
         size = self.size
         if size == "auto":
-            cohort = Cohort.of(frame, outcome.labels, groups, outcome.case)
-            folds = class_folds(outcome.is_case, self.cv, groups, self.random_state)
+            folds = class_folds(outcome.strata, self.cv, groups, self.random_state)
             self.path_ = validate_search(search, cohort, folds, self.n_jobs, self.random_state)
             size = self.path_.chosen_size
         elif callable(size):
-            size = size(search, frame, outcome.labels, groups, self.random_state)
+            size = size(search, frame, outcome.y, groups, self.random_state)
         elif size > len(search.reference_.columns):
             raise ValueError(
                 f"size is {size}, but there are {len(search.reference_.columns)} markers."
@@ -127,7 +128,7 @@ class ProjectedClassifier(LogOddsClassifier):
             search.coefs_[len(self.markers_)],
             search.reference_.positions(self.markers_),
         )
-        self.formula_ = search.model_.preprocessor_.formula(coef[0], positions, coef[1:])
+        self.formula_ = search.reference_.preprocessor.formula(coef[0], positions, coef[1:])
         return self
 
     def _keep_every_marker(self) -> None:
@@ -136,11 +137,11 @@ class ProjectedClassifier(LogOddsClassifier):
         With more markers than subjects, an unrestricted projection would not be unique.
         """
         reference = self.search_.reference_
-        mean = reference.model.draws_.posterior["coef"].mean(axis=(0, 1), dtype=float)
+        mean = reference.posterior.coef.mean(axis=(0, 1), dtype=float)
         score = np.column_stack([np.ones(len(reference.design)), reference.design @ mean])
         intercept, slope = project_onto(score, reference.mean).coef[0]
         self.markers_ = list(reference.columns)
-        self.formula_ = reference.model.preprocessor_.formula(
+        self.formula_ = reference.preprocessor.formula(
             intercept, np.arange(len(mean)), slope * mean
         )
 

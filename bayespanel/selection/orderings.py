@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 
 import numpy as np
-from scipy.special import expit
 
-from ..evidence.logistic import TINY_PENALTY, Fits, fit_logistic
-from ..evidence.penalised import lasso_fits, lasso_penalties
+from ..evidence.penalised import Penalised
 from ..model.predictive import CELLS
+from ..outcomes.newton import TINY_PENALTY, Fits
 from .reference import Reference, Targets, project_onto
 
 SHORTLIST = 256  # the most markers that are considered for exact projection at one step
@@ -34,15 +33,15 @@ class _Step:
 
     def __init__(self, design: np.ndarray, current: Fits, targets: Targets) -> None:
         self.design, self.current, self.targets = design, current, targets
-        self.risk = expit(current.log_odds)
-        self.weights = self.risk * (1 - self.risk)
+        self.mean = targets.likelihood.mean(current.eta)
+        near = targets.likelihood.expand(targets.mean, current.eta, targets.weight)
+        self.residual, self.weights = near.score, near.curvature
         gram = (design.T * self.weights[:, None]) @ design
         self.inverse = np.linalg.inv(gram + 10 * TINY_PENALTY * np.eye(design.shape[1]))
 
     def _adjusted(self, values: np.ndarray, squares: np.ndarray, k: int) -> tuple[np.ndarray, ...]:
         """For target k: each column's score, its information and its regression on the panel."""
-        residual = self.targets.risk[k] - self.risk[k]
-        products = np.vstack([residual, self.design.T * self.weights[k]]) @ values
+        products = np.vstack([self.residual[k], self.design.T * self.weights[k]]) @ values
         slopes = self.inverse[k] @ products[1:]
         whole = self.weights[k] @ squares
         information = whole - np.einsum("dj,dj->j", products[1:], slopes)
@@ -50,30 +49,19 @@ class _Step:
 
     def score_statistics(self, values: np.ndarray, squares: np.ndarray) -> np.ndarray:
         total = np.zeros(values.shape[1])
-        for k, weight in enumerate(self.targets.weight):
+        for k, share in enumerate(self.targets.share):
             score, information, _ = self._adjusted(values, squares, k)
-            total += weight * score**2 / information
+            total += share * score**2 / information
         return total
 
     def ceilings(self, values: np.ndarray) -> np.ndarray:
-        """The most that each column can lower the loss.
-
-        Risks moved linearly by one Newton step match the target's moments. If they stay within
-        [0, 1], the gain is at most their KL from the current risks (weak duality). That in turn is
-        bounded by (1 + u) log(1 + u) - u <= u²/2 - u³/6 + u⁴/3, which saves the logarithms.
-        """
-        total = np.zeros(values.shape[1])
-        for k, weight in enumerate(self.targets.weight):
+        """The most that each column can lower the loss."""
+        total, targets = np.zeros(values.shape[1]), self.targets
+        for k, share in enumerate(targets.share):
             score, information, slopes = self._adjusted(values, values * values, k)
-            move = (values - self.design @ slopes).T * (score / information)[:, None]
-            risk, variance, squared = self.risk[k], self.weights[k], move * move
-            feasible = ((move * risk).max(axis=1) <= 1) & ((move * (risk - 1)).max(axis=1) <= 1)
-            chi_squared = score**2 / information
-            bound = chi_squared / 2 - (squared * move) @ (variance * (1 - 2 * risk) / 6)
-            bound += (squared * squared) @ (variance * (1 - 3 * variance) / 3)
-            everything = self.current.loss[k] - self.targets.entropy[k]
-            best_bound = np.minimum(np.minimum(bound, chi_squared), everything)
-            total += weight * np.where(feasible, best_bound, everything)
+            moves = (values - self.design @ slopes).T * (score / information)[:, None]
+            bound = targets.likelihood.gain_ceilings(self.mean[k], moves, targets.weight)
+            total += share * np.minimum(bound, self.current.loss[k] - targets.least_loss[k])
         return total
 
     def fits(self, values: np.ndarray) -> Fits:
@@ -82,11 +70,11 @@ class _Step:
         designs = np.empty((count, width + 1, n)).mT
         designs[..., :width], designs[..., width] = self.design, values.T
         by_target = []
-        for k, risk in enumerate(self.targets.risk):
+        for k in range(len(self.targets.mean)):
             score, information, slopes = self._adjusted(values, values * values, k)
             effect = (score / information).clip(-LARGEST_FIRST_STEP, LARGEST_FIRST_STEP)
             start = np.vstack([self.current.coef[k, :, None] - slopes * effect, effect]).T
-            by_target.append(fit_logistic(designs, risk, start, tolerance=1e-6))
+            by_target.append(self.targets.fit(designs, k, start, 1e-6))
         return Fits(*(np.stack(part, axis=1) for part in zip(*by_target, strict=True)))
 
     def best(self, values: np.ndarray, costs: np.ndarray, guess: float) -> tuple[int, Fits]:
@@ -101,7 +89,7 @@ class _Step:
         ]
         while len(batch):
             fits, untried[batch] = self.fits(values[:, batch]), False
-            rates = (self.current.loss - fits.loss) @ self.targets.weight / costs[batch]
+            rates = (self.current.loss - fits.loss) @ self.targets.share / costs[batch]
             if winner is None or rates.max() > best_rate:
                 at, best_rate = rates.argmax(), rates.max()
                 winner = int(batch[at]), Fits(*(part[at] for part in fits))
@@ -141,7 +129,7 @@ def forward(
             winner, fits = step.best(values[:, tried], prices[tried], 0.45 * promise[tried[0]])
             contenders[singles[tried[winner]]] = fits
         rates = {
-            name: targets.weight @ (current.loss - fits.loss) / costs.get(name, 1.0)
+            name: targets.share @ (current.loss - fits.loss) / costs.get(name, 1.0)
             for name, fits in contenders.items()
         }
         chosen.append(max(rates, key=rates.__getitem__))
@@ -163,12 +151,9 @@ def lasso(
     owners = [name for name in candidates for _ in reference.columns[name]]
     positions = [position for name in candidates for position in reference.columns[name]]
     values = reference.design[:, positions] / [costs.get(name, 1.0) for name in owners]
-    free, risk, chosen = (
-        reference.submodel(forced),
-        targets.weight @ targets.risk,
-        dict.fromkeys(forced),
-    )
-    for coef in lasso_fits(free, values, risk, lasso_penalties(free, values, risk, 150, 1e-4)):
+    free, chosen = reference.submodel(forced), dict.fromkeys(forced)
+    problem = Penalised(targets.likelihood, free, values, targets.pooled().mean[0], targets.weight)
+    for coef in problem.lasso(problem.lasso_penalties(150, 1e-4)):
         effects = np.abs(coef[free.shape[1] :])
         chosen |= dict.fromkeys(
             owners[j] for j in np.argsort(-effects)[: np.count_nonzero(effects)]
@@ -194,7 +179,7 @@ def backward(
         for name in kept[len(forced) :]:
             stays = np.append(True, ~np.isin(all_positions, reference.columns[name]))
             loss = project_onto(design[:, stays], targets, current.coef[:, stays]).loss
-            rates[name] = targets.weight @ (loss - current.loss) / costs.get(name, 1.0)
+            rates[name] = targets.share @ (loss - current.loss) / costs.get(name, 1.0)
         dropped.append(min(rates, key=rates.__getitem__))
         kept.remove(dropped[-1])
     return (kept + dropped[::-1])[:size]

@@ -5,16 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from ..base.result import Result, choose_plot
 from ..data.columns import column_list
-from ..data.estimators import with_case
-from ..data.labels import stated_case
-from ..data.result import Result, choose_plot
 from ..data.splits import Fold, make_folds
 from ..evidence.comparison import interval_columns, paired_difference
-from ..evidence.cross_validation import Cohort, FoldResult, gather, run_folds
+from ..evidence.cross_validation import FoldResult, gather, run_folds
 from ..evidence.evaluation import Evaluation
-from ..model.classifier import PanelClassifier
-from ..parallel import Seed
+from ..fitting.cohort import Cohort
+from ..fitting.estimators import stated_case, with_case
+from ..runtime.checkpoints import NO_CHECKPOINTS, Checkpoints
+from ..runtime.seeds import Seed
+from .reference import ReferenceModel
 from .search import FULL, MarkerSearch
 from .stability import selection_frequency, stand_ins
 
@@ -140,11 +141,23 @@ def _fold_result(fitted: MarkerSearch, X: Any, case: Any) -> FoldResult:
 
 
 def validate_search(
-    fitted: MarkerSearch, cohort: Cohort, folds: list[Fold], n_jobs: int | None, random_state: Seed
+    fitted: MarkerSearch,
+    cohort: Cohort,
+    folds: list[Fold],
+    n_jobs: int | None,
+    random_state: Seed,
+    checkpoints: Checkpoints = NO_CHECKPOINTS,
 ) -> SelectionPath:
     """Repeat, in each fold, a search that has been done on the whole cohort."""
     results = run_folds(
-        fitted, cohort, folds, random_state, n_jobs, "Search in each fold", _fold_result
+        fitted,
+        cohort,
+        folds,
+        random_state,
+        n_jobs,
+        "Search in each fold",
+        _fold_result,
+        checkpoints,
     )
     names = [name for name in results[0].log_odds if name == FULL or name <= len(fitted.ranking_)]
     evaluations = {name: gather(results, name, cohort, folds) for name in names}
@@ -152,7 +165,7 @@ def validate_search(
 
 
 def select_markers(
-    model: PanelClassifier,
+    model: ReferenceModel,
     X: Any,
     y: Any,
     *,
@@ -175,6 +188,6 @@ def select_markers(
     cohort = Cohort.of(X, y, groups, stated_case(model, case), may_guess=True)
     folds = make_folds(cohort.outcome.is_case, cv, cohort.groups, random_state, repeats)
     search = with_case(search, cohort.outcome.case)
-    if model.n_jobs is None:
+    if getattr(model, "n_jobs", 1) is None:
         search.set_params(model__n_jobs=n_jobs)
-    return validate_search(search.fit(X, y, groups), cohort, folds, n_jobs, random_state)
+    return validate_search(search.fit(cohort.X, y, groups), cohort, folds, n_jobs, random_state)

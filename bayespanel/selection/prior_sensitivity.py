@@ -10,7 +10,7 @@ from ..evidence.comparison import interval_columns, paired_difference
 from ..evidence.cross_validation import cross_evaluate
 from ..model.classifier import PanelClassifier
 from ..model.priors import Horseshoe
-from .reference import require_panel_classifier
+from .reference import require_reference_model
 from .search import MarkerSearch
 
 
@@ -27,20 +27,21 @@ def prior_sensitivity(
     and the paired difference in log-likelihood from the first value. `cv_options` are those of
     `cross_evaluate`. It is a check, not a way to tune: the best row is optimistic.
     """
-    require_panel_classifier(model)
+    require_reference_model(model)
     if not isinstance(model.prior, Horseshoe | None):
         raise ValueError("Only the horseshoe priors have an expected_nonzero to vary.")
     rows = {}
     # The largest comes first because it is the one that may be refused.
     for count in sorted(expected_nonzero, reverse=True):
         variant = clone(model).set_params(prior__expected_nonzero=count, prior__global_scale=None)
-        search = MarkerSearch(variant, max_size=5, case=cv_options.get("case")).fit(X, y)
+        search = MarkerSearch(variant, max_size=5, case=cv_options.get("case"))
+        search.fit(X, y, cv_options.get("groups"))
         rows[count] = search, cross_evaluate(variant, X, y, **cv_options)
     first, table = rows[expected_nonzero[0]][1], []
     for search, evaluation in (rows[count] for count in expected_nonzero):
         difference = paired_difference(evaluation, first, "log_likelihood_bits")
         table.append(
-            {"effective_markers": float(search.model_.draws_.posterior["effective_markers"].mean())}
+            {"effective_markers": search.model_.summary().effective_markers.value}
             | {"c_statistic": evaluation.c_statistic, "lambda_bits": evaluation.lambda_bits}
             | {"calibration_slope": evaluation.calibration_slope}
             | interval_columns("delta_log_likelihood_bits", difference)

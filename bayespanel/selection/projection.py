@@ -1,23 +1,23 @@
 """A small panel's own posterior, made by projecting the full model's."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
+from ..base.result import Result
 from ..data.columns import Columns
-from ..data.formula import Formula
 from ..data.frames import scoring_frame
-from ..data.result import Result
-from ..evidence.logistic import Fits
-from ..model.classifier import PanelClassifier
+from ..features.formula import Formula
+from ..features.preprocessor import Preprocessor
 from ..model.engines.problem import Draws
 from ..model.posterior import data_tree
 from ..model.predictive import linear_predictors
-from ..parallel import single_threaded_blas
-from .reference import Reference, Targets, project_onto
+from ..outcomes.newton import Fits
+from ..runtime.blas import single_threaded_blas
+from .reference import Reference, ReferenceModel, Targets, project_onto
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -42,14 +42,14 @@ class Projection(Result):
     coef: pd.DataFrame
     weights: np.ndarray
     kl_nats: float
-    model: PanelClassifier
+    model: ReferenceModel
     by_draw: bool
 
     @classmethod
     def onto(
         cls, reference: Reference, markers: list[str], targets: Targets, by_draw: bool
     ) -> "Projection":
-        with single_threaded_blas():
+        with single_threaded_blas:
             return cls.of(
                 reference,
                 markers,
@@ -62,21 +62,22 @@ class Projection(Result):
     def of(
         cls, reference: Reference, markers: list[str], targets: Targets, fits: Fits, by_draw: bool
     ) -> "Projection":
-        terms = reference.model.preprocessor_.terms_.index[reference.positions(markers)]
+        terms = pd.Index(
+            reference.preprocessor.of_terms("term")[reference.positions(markers)], name="term"
+        )
         coef, kl = pd.DataFrame(fits.coef[:, 1:], columns=terms), float(targets.kl(fits.loss))
-        return cls(markers, fits.coef[:, 0], coef, targets.weight, kl, reference.model, by_draw)
+        return cls(markers, fits.coef[:, 0], coef, targets.share, kl, reference.model, by_draw)
 
-    @property
-    def _positions(self) -> np.ndarray:
-        return self.model.preprocessor_.terms_.index.get_indexer(self.coef.columns)
+    @cached_property
+    def _preprocessor(self) -> Preprocessor:
+        whole = self.model.linear_posterior().preprocessor
+        return whole.only(pd.Index(whole.of_terms("term")).get_indexer(self.coef.columns))
 
     @property
     def formula(self) -> Formula:
         """The mean coefficients, in the units of the table."""
         mean = self.weights @ self.coef.to_numpy()
-        return self.model.preprocessor_.formula(
-            self.weights @ self.intercept, self._positions, mean
-        )
+        return self._preprocessor.formula(self.weights @ self.intercept, np.arange(len(mean)), mean)
 
     @property
     def posterior(self) -> "DataTree":
@@ -85,7 +86,7 @@ class Projection(Result):
             raise ValueError(
                 "Only a draw-by-draw projection has a posterior. Project with draws=400."
             )
-        intercept = self.intercept.reshape(self.model.diagnostics_.chains, -1)
+        intercept = self.intercept.reshape(len(self.model.linear_posterior().intercept), -1)
         variables = {
             "intercept": intercept,
             "coef": self.coef.to_numpy().reshape(*intercept.shape, -1),
@@ -94,12 +95,10 @@ class Projection(Result):
 
     def predict_risk(self, X: Any) -> np.ndarray:
         """The mean risk over projected draws. A frame needs only the panel's own columns."""
-        design = self.model.preprocessor_.only(self._positions).transform(
-            scoring_frame(self.model, X)
-        )
-        risk = np.empty(len(design))
+        design = self._preprocessor.transform(scoring_frame(self.model, X))
+        likelihood, risk = self.model.linear_posterior().likelihood, np.empty(len(design))
         for rows, eta in linear_predictors(self.intercept, self.coef.to_numpy(), design):
-            risk[rows] = expit(eta) @ self.weights
+            risk[rows] = likelihood.mean(eta) @ self.weights
         return risk
 
     def to_frame(self) -> pd.DataFrame:
@@ -123,7 +122,7 @@ class Projection(Result):
 
 
 def project(
-    model: PanelClassifier,
+    model: ReferenceModel,
     X: Any,
     markers: Columns,
     *,

@@ -1,51 +1,74 @@
 """The fitted full model, as what small panels try to imitate (Piironen and others 2020)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any, Protocol
 
 import numpy as np
-from scipy.special import expit
 
+from ..base.messages import listed
 from ..data.columns import Columns, column_list, require_columns
-from ..data.messages import listed
-from ..evidence.logistic import Fits, entropy, fit_logistic
-from ..model.classifier import PanelClassifier
-from ..model.predictive import CELLS, linear_predictors, predictive_log_odds
+from ..features.preprocessor import Preprocessor
+from ..model.predictive import CELLS, LinearPosterior, linear_predictors
+from ..outcomes.likelihood import Likelihood
+from ..outcomes.newton import Fits, newton_fit
 
 
-class Targets(NamedTuple):
-    """Risks to imitate: the posterior mean, the means of clusters of draws, or single draws."""
+class ReferenceModel(Protocol):
+    """An estimator that small panels can imitate. `PanelClassifier` is one."""
 
-    risk: np.ndarray  # (target, subject)
-    weight: np.ndarray  # (target,), summing to 1
-    entropy: np.ndarray  # (target,)
+    covariates: Columns
+    markers: Columns
+    classes_: np.ndarray
+    case_: Any
+    prevalence_: float
+    diagnostics_: Any
 
-    @classmethod
-    def of(cls, risk: np.ndarray, weight: np.ndarray | None = None) -> "Targets":
-        risk = np.atleast_2d(risk)
-        return cls(
-            risk, np.full(len(risk), 1 / len(risk)) if weight is None else weight, entropy(risk)
-        )
+    def design(self, X: Any) -> np.ndarray: ...
+
+    def linear_posterior(self) -> LinearPosterior: ...
+
+    def row_weights(self, design: np.ndarray) -> np.ndarray: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    """Mean responses to imitate: the posterior's, those of clusters of draws, or single draws'."""
+
+    likelihood: Likelihood
+    mean: np.ndarray  # (target, subject)
+    share: np.ndarray  # (target,), summing to 1
+    weight: np.ndarray  # (subject,)
+
+    def pooled(self) -> "Targets":
+        return replace(self, mean=(self.share @ self.mean)[None], share=np.ones(1))
+
+    @cached_property
+    def least_loss(self) -> np.ndarray:
+        return self.likelihood.least_loss(self.mean, self.weight)
 
     def kl(self, loss: np.ndarray) -> np.ndarray:
         """KL divergence in nats a subject, from losses whose last axis is the target."""
-        return ((loss - self.entropy) @ self.weight / self.risk.shape[1]).clip(min=0)
+        return ((loss - self.least_loss) @ self.share / self.weight.sum()).clip(min=0)
+
+    def fit(
+        self, design: np.ndarray, which: int | slice, start: np.ndarray, tolerance: float
+    ) -> Fits:
+        means = self.mean[which]
+        return newton_fit(self.likelihood, design, means, self.weight, start, tolerance=tolerance)
 
 
 def project_onto(design: np.ndarray, targets: Targets, start: np.ndarray | None = None) -> Fits:
-    """The coefficients on `design` whose risks are closest in KL to each target."""
+    """The coefficients on `design` whose means are closest in KL to each target."""
     if start is None:
-        start = np.zeros((len(targets.risk), design.shape[1]))
+        start = np.zeros((len(targets.mean), design.shape[1]))
         if len(start) > 1:  # the projection of the mean is near all the others
-            start += project_onto(design, Targets.of(targets.weight @ targets.risk)).coef
+            start += project_onto(design, targets.pooled()).coef
     # Batches that stay in the processor's cache are quicker than one large one.
     size = max(CELLS // 32 // len(design), 2 * design.shape[1])
     batches = [slice(first, first + size) for first in range(0, len(start), size)]
-    fits = [
-        fit_logistic(design, targets.risk[rows], start[rows], tolerance=1e-7) for rows in batches
-    ]
+    fits = [targets.fit(design, rows, start[rows], 1e-7) for rows in batches]
     return Fits(*map(np.concatenate, zip(*fits, strict=True)))
 
 
@@ -53,18 +76,28 @@ def project_onto(design: np.ndarray, targets: Targets, start: np.ndarray | None 
 class Reference:
     """A fitted model with the design of the subjects on whom its risks are imitated."""
 
-    model: PanelClassifier
+    model: ReferenceModel
     design: np.ndarray
+    weight: np.ndarray
 
     @classmethod
-    def of(cls, model: PanelClassifier, X: Any) -> "Reference":
-        require_panel_classifier(model)
-        return cls(model, model.design(X))
+    def of(cls, model: ReferenceModel, X: Any, weight: np.ndarray | None = None) -> "Reference":
+        require_reference_model(model)
+        design = model.design(X)
+        return cls(model, design, model.row_weights(design) if weight is None else weight)
+
+    @cached_property
+    def posterior(self) -> LinearPosterior:
+        return self.model.linear_posterior()
+
+    @property
+    def preprocessor(self) -> Preprocessor:
+        return self.posterior.preprocessor
 
     @cached_property
     def columns(self) -> dict[str, list[int]]:
         """Each marker's positions in the design: one, or one a level for a category."""
-        names, first = self.model.preprocessor_.arrays_["column"], len(self._covariates)
+        names, first = self.preprocessor.of_terms("column"), len(self._covariates)
         runs = groupby(range(first, len(names)), names.__getitem__)
         return {name: list(positions) for name, positions in runs}
 
@@ -78,7 +111,7 @@ class Reference:
 
     @cached_property
     def _covariates(self) -> np.ndarray:
-        return np.arange(self.model.preprocessor_.n_covariates)
+        return np.arange(self.preprocessor.n_covariates)
 
     def positions(self, markers: list[str]) -> np.ndarray:
         """Where the covariates and these markers are in the design."""
@@ -89,34 +122,37 @@ class Reference:
         design = self.design if design is None else design
         return np.column_stack([np.ones(len(design)), design[:, self.positions(markers)]])
 
+    def _targets(self, eta: np.ndarray) -> Targets:
+        likelihood, share = self.posterior.likelihood, np.full(len(eta), 1 / len(eta))
+        return Targets(likelihood, likelihood.mean(eta), share, self.weight)
+
     @cached_property
     def mean(self) -> Targets:
-        draws = self.model.draws_.posterior
-        return Targets.of(
-            expit(predictive_log_odds(draws["intercept"], draws["coef"], self.design))
-        )
+        return self._targets(self.posterior.predictive(self.design)[None])
 
     def draws(self, count: int) -> Targets:
         """About `count` draws, evenly spaced and as many from each chain."""
-        intercept, coef = (self.model.draws_.posterior[name] for name in ("intercept", "coef"))
+        intercept, coef = self.posterior.intercept, self.posterior.coef
         chains, length = intercept.shape
         kept = np.unique(np.linspace(0, length - 1, max(count // chains, 1)).astype(int))
         pieces = linear_predictors(intercept[:, kept], coef[:, kept], self.design)
-        return Targets.of(expit(np.vstack([eta for _, eta in pieces]).T.copy()))
+        return self._targets(np.vstack([eta for _, eta in pieces]).T.copy())
 
     def clusters(self, count: int) -> Targets:
-        """The mean risks of `count` groups of draws that predict alike."""
+        """The mean responses of `count` groups of draws that predict alike."""
         if count == 1:
             return self.mean
         from sklearn.cluster import KMeans
 
-        risk = self.draws(max(400, 5 * count)).risk
-        few_subjects = risk[:, :: risk.shape[1] // 1000 + 1]
-        labels = KMeans(min(count, len(risk)), n_init=1, random_state=0).fit_predict(few_subjects)
+        draws = self.draws(max(400, 5 * count))
+        few_subjects = draws.mean[:, :: len(self.design) // 1000 + 1]
+        grouping = KMeans(min(count, len(few_subjects)), n_init=1, random_state=0)
+        labels = grouping.fit_predict(few_subjects)
         members = np.unique(labels)[:, None] == labels
-        return Targets.of(members @ risk / members.sum(axis=1)[:, None], members.mean(axis=1))
+        means = members @ draws.mean / members.sum(axis=1)[:, None]
+        return replace(draws, mean=means, share=members.mean(axis=1))
 
 
-def require_panel_classifier(model: Any) -> None:
-    if not isinstance(model, PanelClassifier):
+def require_reference_model(model: Any) -> None:
+    if not hasattr(model, "linear_posterior"):
         raise ValueError(f"Projection needs a PanelClassifier, not a {type(model).__name__}.")

@@ -8,19 +8,16 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from ..data.checks import require_whole
+from ..base.checks import require_whole
+from ..base.messages import listed
 from ..data.columns import Columns, column_list, require_columns
-from ..data.estimators import with_case
-from ..data.formula import SCORE_DECIMALS
 from ..data.frames import as_frame
-from ..data.labels import stated_case
-from ..data.messages import listed
-from ..model.classifier import PanelClassifier
-from ..model.predictive import predictive_log_odds
-from ..parallel import single_threaded_blas
+from ..features.formula import SCORE_DECIMALS
+from ..fitting.estimators import stated_case, with_case
+from ..runtime.blas import single_threaded_blas
 from .orderings import SEARCHES, nested_projections
 from .projection import Projection
-from .reference import Reference, require_panel_classifier
+from .reference import Reference, ReferenceModel, require_reference_model
 
 FULL = "full"
 
@@ -56,7 +53,7 @@ class MarkerSearch(BaseEstimator):
 
     def __init__(
         self,
-        model: PanelClassifier,
+        model: ReferenceModel,
         *,
         max_size: int = 20,
         method: Literal["forward", "lasso", "backward"] = "forward",
@@ -77,7 +74,7 @@ class MarkerSearch(BaseEstimator):
 
     def check(self, X: Any) -> None:
         """Refuse settings that cannot work on this table, before any sampling."""
-        require_panel_classifier(self.model)
+        require_reference_model(self.model)
         forced, banned = column_list(self.forced), column_list(self.banned)
         if self.method not in SEARCHES:
             raise ValueError(f"method takes {listed(SEARCHES)}, not {self.method!r}.")
@@ -94,23 +91,28 @@ class MarkerSearch(BaseEstimator):
                     f"costs needs a positive price for {listed(unpriced)}, or ban them."
                 )
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         self.check(X)
-        return self.search(with_case(self.model, stated_case(self)).fit(X, y, groups), X)
+        model = with_case(self.model, stated_case(self))
+        return self.search(model.fit(X, y, groups, sample_weight), X)
 
-    def search(self, fitted: PanelClassifier, X: Any) -> Self:
-        """Do the search alone, for a model that has been fitted to `X` already."""
-        self.model_, self.reference_ = fitted, Reference.of(fitted, X)
+    def search(self, fitted: ReferenceModel, X: Any, weight: np.ndarray | None = None) -> Self:
+        """Do the search alone, for a model that has been fitted to `X` already.
+
+        A loaded model does not know how much each row counted, and can be told by `weight`.
+        """
+        self.model_: Any = fitted
+        self.reference_ = Reference.of(fitted, X, weight)
         self.classes_, self.case_ = fitted.classes_, fitted.case_
         self.diagnostics_ = fitted.diagnostics_
         reference = self.reference_
         forced = reference.markers(self.forced, "named in forced")
-        varies = np.isfinite(fitted.preprocessor_.arrays_["scale"])
+        varies = np.isfinite(reference.preprocessor.of_terms("scale"))
         taken = {*forced, *column_list(self.banned)}
         # In order of name, so that ties do not depend on the order of the columns.
         free = sorted(m for m, at in reference.columns.items() if m not in taken and varies[at[0]])
         size = min(self.max_size, len(forced) + len(free))
-        with single_threaded_blas():
+        with single_threaded_blas:
             prices = dict(self.costs if self.costs is not None else {})
             targets = reference.clusters(self.clusters)
             self.ranking_ = SEARCHES[self.method](reference, targets, forced, free, size, prices)
@@ -127,7 +129,7 @@ class MarkerSearch(BaseEstimator):
         Sizes beyond the number of usable markers repeat the largest panel, up to `max_size`.
         """
         check_is_fitted(self, "ranking_")
-        design, draws = self.model_.design(X), self.model_.draws_.posterior
+        design = self.model_.design(X)
         widest = self.reference_.submodel(self.ranking_, design)
         last = len(self.ranking_) if max_size is None else max_size
         coefs = {
@@ -135,12 +137,12 @@ class MarkerSearch(BaseEstimator):
             for k in range(len(column_list(self.forced)), last + 1)
         }
         scores = {k: (widest[:, : len(c)] @ c).round(SCORE_DECIMALS) for k, c in coefs.items()}
-        return scores | {FULL: predictive_log_odds(draws["intercept"], draws["coef"], design)}
+        return scores | {FULL: self.reference_.posterior.predictive(design)}
 
     def projections(self, draws: int = 400) -> list[Projection]:
         """The draw-by-draw projection onto each size of panel, from 0."""
         targets = self.reference_.draws(draws)
-        with single_threaded_blas():
+        with single_threaded_blas:
             fits = nested_projections(self.reference_, targets, self.ranking_)
         return [
             Projection.of(self.reference_, self.ranking_[:size], targets, fit, by_draw=True)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from ..features.weighted import degrees_of_freedom
 from .reference import Reference, project_onto
 
 CLOSE_CORRELATION = 0.8
@@ -14,8 +15,9 @@ def _correlations(reference: Reference, markers: list[str]) -> pd.DataFrame:
     first = pd.Series({name: at[0] for name, at in reference.columns.items()}, dtype=int)
     single = np.array([len(at) == 1 for at in reference.columns.values()], bool)
     rows = first.index.get_indexer(markers)
-    products = reference.design[:, first.to_numpy()[rows]].T @ reference.design
-    correlation = products[:, first] / (len(reference.design) - 1) * np.outer(single[rows], single)
+    own = reference.design[:, first.to_numpy()[rows]].T * reference.weight
+    products = own @ reference.design / degrees_of_freedom(reference.weight)
+    correlation = products[:, first] * np.outer(single[rows], single)
     correlation[np.arange(len(rows)), rows] = 1
     return pd.DataFrame(correlation, markers, first.index)
 

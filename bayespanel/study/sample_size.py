@@ -6,9 +6,9 @@ from itertools import islice
 import numpy as np
 
 from ..decision.grey_zone import as_cut
+from ..decision.targets import stated_targets
 from ..evidence.measures import c_to_lambda_bits
 from ..evidence.planning import cases_needed, theoretical_learning_curve
-from .settings import Settings
 
 
 def describe_needs(
@@ -20,9 +20,7 @@ def describe_needs(
     confidence: float,
     **panel: float,
 ) -> str:
-    targets = Settings.checked(
-        outcome="", sensitivity=sensitivity, specificity=specificity, confidence=confidence
-    ).targets
+    targets = stated_targets(sensitivity, specificity, confidence)
     if (markers is None) != (c_statistic is None) or (markers is None and not targets):
         raise ValueError(
             "Give --markers with --c-statistic, or a --sensitivity or --specificity, or all of "

@@ -7,7 +7,7 @@ import pytest
 from support import public_file
 
 import bayespanel as bp
-from bayespanel.data.files import as_written, csv_text
+from bayespanel.base.files import as_written, csv_text
 from bayespanel.data.reading.layouts import UnmatchedSamplesWarning
 from bayespanel.data.reading.table import Provenance
 

@@ -10,7 +10,8 @@ from sklearn.preprocessing import StandardScaler
 from support import assert_within_errors, named, simulate
 
 import bayespanel as bp
-from bayespanel.evidence.penalised import lasso_fits, ridge_fits
+from bayespanel.evidence.penalised import Penalised
+from bayespanel.outcomes.binary import LOGISTIC
 
 
 def test_given_folds_come_back_in_the_subjects_order():
@@ -70,11 +71,19 @@ def test_external_test_set(fitted):
     assert best.c_statistic - 0.02 < result.c_statistic < best.c_statistic
 
 
-@pytest.mark.parametrize("fits", [lasso_fits, ridge_fits])
+@pytest.mark.parametrize("fits", [Penalised.lasso, Penalised.ridge])
 def test_penalised_fits_match_scikit_learn(fits):
     X, y = simulate(150, 12)
-    *_, coef = fits(np.ones((150, 1)), X.to_numpy(), y * 1.0, np.array([0.1, 0.02]))
-    mix = {"l1_ratio": float(fits is lasso_fits), "solver": "saga", "tol": 1e-9, "max_iter": 10**4}
+    *_, coef = fits(
+        Penalised(LOGISTIC, np.ones((150, 1)), X.to_numpy(), y * 1.0, np.ones(150)),
+        np.array([0.1, 0.02]),
+    )
+    mix = {
+        "l1_ratio": float(fits is Penalised.lasso),
+        "solver": "saga",
+        "tol": 1e-9,
+        "max_iter": 10**4,
+    }
     if "penalty" in (defaults := LogisticRegression().get_params()) and defaults["penalty"] == "l2":
         mix["penalty"] = "elasticnet"
     oracle = LogisticRegression(C=1 / (150 * 0.02), **mix).fit(X, y)

@@ -15,6 +15,7 @@ from bayespanel.model.engines.embedded.chain import Chain
 from bayespanel.model.engines.embedded.state import Data
 from bayespanel.model.engines.embedded.tuning import set_pool
 from bayespanel.model.engines.problem import Problem, Shrinkage
+from bayespanel.outcomes.binary import read_outcome
 
 SUBJECTS, MARKERS = 20, 6
 PRIOR = Shrinkage(0.4, 2.0, True, 1.5, True, 1.2, 5.0)
@@ -42,7 +43,7 @@ def statistics(state, data):
 def changes(move, replicates):
     rng = np.random.default_rng(0)
     design = rng.standard_normal((SUBJECTS, 1 + MARKERS)) + rng.standard_normal((SUBJECTS, 1))
-    problem = Problem(design, np.arange(SUBJECTS) < 9, 1, 1.0, 0.8, PRIOR)
+    problem = Problem(design, read_outcome(np.arange(SUBJECTS) < 9), 1, 1.0, 0.8, PRIOR)
     data = Data.for_problem(problem)
     chain = Chain(data, PRIOR, seed=1)
     tuning = chain.tuning

@@ -20,6 +20,7 @@ from support import assert_share, named, simulate
 import bayespanel as bp
 from bayespanel.model import predictive
 from bayespanel.model.convergence import r_hat_and_ess
+from bayespanel.outcomes.binary import LOGISTIC
 
 NAMES = ["IL-6", "PC(16:0/18:1)", "1,5-AG", "TNF-α", "y", "Intercept", "tau", "$x$"]
 
@@ -70,10 +71,7 @@ def test_risk_is_the_posterior_mean_in_any_chunking(fitted, monkeypatch):
 
 
 def test_extreme_log_odds_stay_exact():
-    intercept, coef = np.zeros((1, 2)), np.ones((1, 2, 1))
-    assert predictive.predictive_log_odds(
-        intercept, coef, np.array([[800.0], [-800.0]])
-    ).tolist() == [800, -800]
+    assert LOGISTIC.predictive(np.repeat([[800.0], [-800.0]], 2, axis=1)).tolist() == [800, -800]
 
 
 def test_awkward_tables_fit():

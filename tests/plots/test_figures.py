@@ -12,7 +12,7 @@ from support import AWKWARD_NAMES, simulate
 
 import bayespanel as bp
 from bayespanel.plots.effects import forest
-from bayespanel.study.figures import study_figures
+from bayespanel.study.report.figures import study_figures
 
 TARGET = bp.Sensitivity(0.9)
 

@@ -8,21 +8,35 @@ from sklearn.linear_model import LogisticRegression
 from support import named, public_file, public_table, simulate
 
 import bayespanel as bp
+from bayespanel.model.predictive import LinearPosterior
+from bayespanel.outcomes.binary import LOGISTIC
 from bayespanel.selection import orderings
 from bayespanel.selection.reference import Reference, Targets, project_onto
 
 
+class NoPosterior(bp.PanelClassifier):
+    """A reference model that has a design and no draws, for imitating given risks."""
+
+    def linear_posterior(self):
+        return LinearPosterior(LOGISTIC, self.preprocessor_, None, None)
+
+
 def reference_for(X, **options):
-    """A reference that has a design and no posterior, for imitating given risks."""
-    model = bp.PanelClassifier(**options)
+    model = NoPosterior(**options)
     model.preprocessor_ = bp.Preprocessor.like(model).fit(X)
-    return Reference(model, model.preprocessor_.transform(X))
+    return Reference(model, model.preprocessor_.transform(X), np.ones(len(X)))
+
+
+def targets_of(risk, weight=None):
+    risk = np.atleast_2d(risk)
+    weight = np.ones(risk.shape[1]) if weight is None else weight
+    return Targets(LOGISTIC, risk, np.full(len(risk), 1 / len(risk)), weight)
 
 
 def test_reproduces_projpred():
     X = pd.get_dummies(public_table("alzheimer_csf")[0], drop_first=True)
     expected = pd.read_csv(public_file("reference/projection_alzheimer_csf.csv"))
-    targets = Targets.of(
+    targets = targets_of(
         pd.read_csv(public_file("reference/risk_alzheimer_csf.csv"))["risk"].to_numpy()
     )
     reference = reference_for(X, marker_transform="none")
@@ -42,7 +56,7 @@ def test_pruned_search_equals_trying_every_marker(seed, n_targets):
         dict(zip(X, rng.uniform(1, 2, 13), strict=True)),
     )
     effects = rng.standard_t(2, 14) / 2 + rng.normal(0, 0.2, (n_targets, 14))
-    targets, chosen = Targets.of(expit(effects @ reference.design.T)), []
+    targets, chosen = targets_of(expit(effects @ reference.design.T)), []
 
     def kl(markers):
         return targets.kl(project_onto(reference.submodel(markers), targets).loss)
@@ -60,7 +74,7 @@ def test_pruned_search_equals_trying_every_marker(seed, n_targets):
 def test_a_correlated_marker_is_taken_if_it_lowers_kl_most():
     z = np.random.default_rng(0).standard_normal((2000, 3))
     X = pd.DataFrame({"a": z[:, 0], "b": 0.95 * z[:, 0] + 0.312 * z[:, 1], "c": z[:, 2]})
-    targets = Targets.of(expit(X @ [-1, 2, 0.3]).to_numpy())
+    targets = targets_of(expit(X @ [-1, 2, 0.3]).to_numpy())
     assert orderings.forward(reference_for(X), targets, ["a"], ["b", "c"], 2, {}) == ["a", "b"]
 
 
@@ -162,7 +176,9 @@ def test_no_column_gains_more_than_its_ceiling(seed, strength):
     rng = np.random.default_rng(seed)
     values = rng.standard_t(4, (80, 10))
     design = np.column_stack([np.ones(80), values[:, 0]])
-    targets = Targets.of(expit(rng.normal() + values @ rng.normal(0, strength, 10)))
+    targets = targets_of(
+        expit(rng.normal() + values @ rng.normal(0, strength, 10)), rng.uniform(0.1, 3, 80)
+    )
     step = orderings._Step(design, project_onto(design, targets), targets)
     gains = step.current.loss[0] - step.fits(values[:, 1:]).loss[:, 0]
     assert (gains <= step.ceilings(values[:, 1:]) + 1e-6).all()

@@ -4,7 +4,7 @@ import pytest
 from support import study_table
 
 import bayespanel as bp
-from bayespanel.data import limits
+from bayespanel.base.limits import require_within_limits
 
 
 def check(table, **options):
@@ -118,7 +118,7 @@ def test_one_class_is_refused():
 
 def test_limits_are_checked_first(monkeypatch):
     for shape in (50_000, 3_000), (500, 20_000):
-        limits.require_within_limits(*shape)
+        require_within_limits(*shape)
     with pytest.raises(ValueError, match="the limit is 100,000"):
         check(pd.DataFrame(np.zeros((2, 100_001))))
     with pytest.raises(ValueError, match="GiB of memory"):

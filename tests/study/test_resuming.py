@@ -26,16 +26,14 @@ def wait_for(folder, pattern, process):
 
 def test_killed_at_three_stages(study, tmp_path):
     kept = {}
-    for stage in "*/Search*.json", "*/Locking*.json", "stage/posterior.nc":
+    for stage in "*/search*.json", "*/locking*.json", "stage/posterior.nc":
         process = start(study, tmp_path, "--jobs", 1)
         wait_for(tmp_path, stage, process)
         process.kill()
         process.wait()
         assert not (tmp_path / "study.json").exists()
         assert all(path.stat().st_mtime_ns == written for path, written in kept.items())
-        kept = {
-            path: path.stat().st_mtime_ns for path in tmp_path.glob(".unfinished/*/[A-Z]*.json")
-        }
+        kept = {path: path.stat().st_mtime_ns for path in tmp_path.glob(".unfinished/*/*-[0-9]*")}
     assert kept
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(bp.PanelClassifier, "_sampler", None)  # every fit has been done
@@ -46,7 +44,7 @@ def test_killed_at_three_stages(study, tmp_path):
 
 def test_other_settings_do_not_reuse_finished_fits(study, tmp_path):
     process = start(study, tmp_path, "--seed", 5)
-    wait_for(tmp_path, "*/NPC*.json", process)
+    wait_for(tmp_path, "*/npc*.json", process)
     process.kill()
     process.wait()
     command("run", study[1] / "study.toml", "--out", tmp_path)
@@ -63,7 +61,7 @@ def client():
 def test_dask_with_a_worker_killed_halfway(study, tmp_path, client):
     workers = client.run(os.getpid)
     process = start(study, tmp_path, "--scheduler", client.scheduler.address)
-    wait_for(tmp_path, "*/Search*.json", process)
+    wait_for(tmp_path, "*/search*.json", process)
     holders = (held for key, held in client.who_has().items() if "same" in key and held)
     os.kill(workers[next(holders)[0]], 9)  # one that holds the table
     assert process.wait(300) == 0

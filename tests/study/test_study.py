@@ -135,11 +135,3 @@ def test_a_studys_evidence_says_when_its_folds_did_not_converge(study):
     with pytest.warns(bp.ConvergenceWarning):
         short = quick_study(study_table(), draws=10, max_draws=10, size=1)
     assert not short.evidence.evaluations["full"].converged
-
-
-def test_figures_drawn_during_locking_are_those_of_the_finished_study(study, tmp_path):
-    result, folder, _ = study
-    result.save(tmp_path)
-    drawn = [{p.name: p.read_bytes() for p in f.glob("figures/*")} for f in (folder, tmp_path)]
-    assert len(drawn[0]) == 12
-    assert drawn[0] == drawn[1]

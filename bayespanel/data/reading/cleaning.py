@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from ...base.messages import listed
 from ..cells import GAPS, parse_cells
 from ..frames import as_frame
-from ..messages import listed
 from .formats import Raw
 from .margins import end_of_samples, holds_units
 

@@ -16,8 +16,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..limits import MAX_FILE_BYTES, require_within_limits
-from ..messages import counted, listed
+from ...base.limits import MAX_FILE_BYTES, require_within_limits
+from ...base.messages import counted, listed
 
 _ROWS_SNIFFED = 60
 _SEPARATORS = "\t;,|"

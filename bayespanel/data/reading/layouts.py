@@ -7,12 +7,12 @@ from fnmatch import fnmatchcase
 import numpy as np
 import pandas as pd
 
+from ...base.limits import require_within_limits
+from ...base.messages import counted, listed
 from ..cells import parse_cells
 from ..columns import find_columns
 from ..frames import as_frame, category_columns
-from ..labels import label_key, label_keys
-from ..limits import require_within_limits
-from ..messages import counted, listed
+from ..levels import label_key, label_keys
 from .cleaning import Sheet
 
 OLINK_COLUMNS = ("SampleID", "Assay", "NPX")

@@ -4,45 +4,18 @@ import hashlib
 import lzma
 import zipfile
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import BeforeValidator
 
+from ...base.limits import require_within_limits
+from ...base.stored import Stored, reading
 from ..columns import match_columns
-from ..files import Stored, reading
 from ..frames import is_numeric
-from ..limits import require_within_limits
 from . import formats, layouts
 from .cleaning import Sheet, clean
-
-
-def text_list(value: Any) -> list[str]:
-    single = isinstance(value, str) or not np.iterable(value)
-    return [] if value is None else [str(value)] if single else list(map(str, value))
-
-
-TextList = Annotated[list[str], BeforeValidator(text_list)]
-
-
-class TableSource(Stored):
-    """Where a table is and how to read it; the fields are `read_table`'s parameters."""
-
-    path: Path
-    sheet: str | None = None
-    layout: Literal["auto", "wide", "markers-in-rows", "long"] = "auto"
-    long_columns: tuple[str, str, str] | None = None
-    id: str | None = None
-    samples: Path | None = None
-    samples_sheet: str | None = None
-    samples_id: str | None = None
-    keep_rows: dict[str, TextList] = {}
-    drop_rows: dict[str, TextList] = {}
-    columns: TextList = []
-    exclude: TextList = []
-    decimal: Literal[".", ","] | None = None
-    encoding: str = "utf-8-sig"
+from .source import TableSource
 
 
 class Provenance(Stored):

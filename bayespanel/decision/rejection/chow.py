@@ -7,11 +7,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from ...data.checks import require_share
-from ...data.estimators import adopt, fit_on_rows
+from ...base.checks import require_share
 from ...data.frames import as_rows, require_aligned
-from ...data.labels import read_classes, read_outcome, stated_case
-from ...parallel import Seed, spawn_seeds
+from ...fitting.estimators import adopt, fit_copy, stated_case
+from ...outcomes.binary import read_outcome
+from ...outcomes.classes import read_classes
+from ...runtime.seeds import Seed, spawn_seeds
 
 
 class ChowClassifier(ClassifierMixin, BaseEstimator):
@@ -75,18 +76,8 @@ class ChowClassifier(ClassifierMixin, BaseEstimator):
                 ) / np.bincount(codes)
         X, seed = as_rows(X), spawn_seeds(self.random_state, 1)[0]
         require_aligned(y, X, "X")
-        adopt(
-            self,
-            fit_on_rows(
-                self.estimator,
-                X,
-                self.classes_[codes],
-                groups,
-                np.arange(len(codes)),
-                seed,
-                as_fold=False,
-            ),
-        )
+        labels, groups = self.classes_[codes], None if groups is None else np.asarray(groups)
+        adopt(self, fit_copy(self.estimator, X, labels, seed, as_fold=False, groups=groups))
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:

@@ -9,12 +9,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from ...base.messages import listed
 from ...data.frames import scoring_frame, training_frame
-from ...data.labels import read_classes, read_outcome
-from ...data.messages import listed
-from ...data.preprocessing import Preprocessor
 from ...data.splits import class_folds, subjects_of
-from ...parallel import Seed, single_threaded_blas
+from ...features.preprocessor import Preprocessor
+from ...outcomes.binary import read_outcome
+from ...outcomes.classes import read_classes
+from ...runtime.blas import single_threaded_blas
+from ...runtime.seeds import Seed
 from .measures import require_cost
 from .methods import METHODS, CostSensitive
 from .training import LinearScores, Supervision
@@ -133,7 +135,7 @@ class RejectingClassifier(ClassifierMixin, BaseEstimator):
 
         penalties = PENALTIES if self.penalty == "auto" else (float(self.penalty),)
         everyone, chosen, self.setting_ = supervision(slice(None)), 0, 0.0
-        with single_threaded_blas():
+        with single_threaded_blas:
             if self.penalty == "auto" or self.method in ("softmax", "angle"):
                 held_out = np.empty((len(penalties), self.method_.n_outputs, len(codes)))
                 for train, test in class_folds(

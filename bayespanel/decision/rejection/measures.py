@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
+from ...base.result import Estimate, Result
 from ...data.frames import require_aligned
-from ...data.labels import INDETERMINATE, read_classes, require_known_labels
-from ...data.result import Estimate, Result
-from ...data.splits import subjects_of
+from ...data.splits import row_shares, subjects_of
 from ...evidence.error_rates import share_of
-from ...evidence.intervals import Linearised, Sample
+from ...evidence.intervals import Sample
+from ...outcomes.calls import INDETERMINATE
+from ...outcomes.classes import read_classes, require_known_labels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -102,11 +103,10 @@ def evaluate_rejection(
     require_known_labels(classes, fitted.classes_)
     answers, certainty = fitted.predict(X), fitted.certainty(X)
     wrong, rejected, everyone = answers != classes[codes], certainty <= 0, np.ones(len(codes), bool)
-    sample = Sample(everyone, subjects_of(groups, y))
+    subjects = subjects_of(groups, y)
+    sample = Sample(everyone, subjects, row_shares(everyone, subjects))
     losses = np.where(rejected, cost, wrong)
-    risk = sample.estimate(
-        Linearised(float(losses.mean()), (losses - losses.mean()) / len(losses)), 0.95
-    )
+    risk = sample.estimate(sample.class_sum(losses / sample.weight.sum()), 0.95)
     estimates = {
         "risk": risk._replace(lower=max(risk.lower, 0.0)),
         "coverage": share_of(sample, ~rejected[None], everyone, 0.95),

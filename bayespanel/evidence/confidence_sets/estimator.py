@@ -12,11 +12,11 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from ...base.messages import listed
 from ...data.frames import numeric_values, scoring_frame, training_frame
-from ...data.labels import read_outcome
-from ...data.messages import listed
 from ...data.splits import hold_out
-from ...parallel import Seed, generator, spawn_seeds
+from ...outcomes.binary import read_outcome
+from ...runtime.seeds import Seed, generator, spawn_seeds
 from .families import Family, Logistic
 from .goodness import best_fits, family_p_value, inverse_information
 from .ranking import Resamples, kernel_features, nearest_neighbours

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 from scipy.special import logit
 
-from ...data.messages import listed
+from ...base.messages import listed
 
 
 class Family(ABC):

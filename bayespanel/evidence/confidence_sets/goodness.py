@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from ...data.labels import read_outcome
-from ...parallel import Seed, generator
+from ...outcomes.binary import read_outcome
+from ...runtime.seeds import Seed, generator
 from ..evaluation import given_log_odds
 from .families import Family
 from .ranking import Resamples

@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_cache_path, user_data_path
 
-from ...data.files import write_text, written_whole
+from ...base.files import write_text, written_whole
 
 _STANC_FLAGS = "STANCFLAGS+=--O1"
 _EXECUTABLE_SUFFIX = ".exe" if sys.platform == "win32" else ""

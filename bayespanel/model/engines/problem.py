@@ -1,8 +1,10 @@
-"""What an engine is given and what it returns: arrays only, with no names or labels."""
+"""What an engine is given and what it returns. No column has a name here."""
 
 from typing import NamedTuple, Protocol
 
 import numpy as np
+
+from ...outcomes.outcome import Outcome
 
 # The share of Stan's transitions that may diverge before the fit is redone or called unconverged.
 TOLERATED_DIVERGENCES = 0.002
@@ -22,7 +24,7 @@ class Shrinkage(NamedTuple):
 
 class Problem(NamedTuple):
     design: np.ndarray  # (subject, term), standardised, covariates first
-    is_case: np.ndarray  # (subject,)
+    outcome: Outcome
     n_covariates: int
     intercept_scale: float
     covariate_scale: float

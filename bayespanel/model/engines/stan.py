@@ -10,7 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...parallel import Parcel, run_tasks, spawn_seeds, stop_if_abandoned
+from ...runtime.cluster import Parcel
+from ...runtime.cores import stop_if_abandoned
+from ...runtime.runner import run_tasks
+from ...runtime.seeds import spawn_seeds
 from .cmdstan import compiled, find_cmdstan
 from .problem import TOLERATED_DIVERGENCES, Draws, Problem
 
@@ -72,7 +75,7 @@ def stan_data(problem: Problem) -> dict[str, Any]:
         "K": problem.n_covariates,
         "P": problem.n_markers,
         "X": problem.design.astype(float),
-        "y": problem.is_case.astype(int),
+        "y": problem.outcome.response.astype(int),
         "intercept_scale": problem.intercept_scale,
         "covariate_scale": problem.covariate_scale,
     } | problem.shrinkage._asdict()
@@ -147,7 +150,7 @@ class StanSampler:
     def _run(self, starts: list[dict[str, Any]], iterations: int) -> Draws:
         shared = {"iter_sampling": iterations, "max_treedepth": self.engine.max_treedepth}
         tasks = [(self.source, self.data, self.keep, start | shared) for start in starts]
-        runs = run_tasks(_run_chain, tasks, n_jobs=self.n_jobs, label="Posterior", remember=False)
+        runs = run_tasks(_run_chain, tasks, n_jobs=self.n_jobs, label="Posterior")
         self.resume = [run.resume for run in runs]
         draws = Draws.of_chains([(run.posterior, run.sample_stats) for run in runs])
         draws.sample_stats["diverging"] = draws.sample_stats["diverging"].astype(bool)

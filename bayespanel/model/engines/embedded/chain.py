@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logit
 
-from ....parallel import stop_if_abandoned
+from ....runtime.cores import stop_if_abandoned
 from ..problem import Shrinkage
 from . import tuning as rules
 from .iteration import RECORDED, advance

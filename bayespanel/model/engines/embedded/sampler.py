@@ -8,7 +8,9 @@ from functools import cache
 import numpy as np
 from filelock import FileLock
 
-from ....parallel import Parcel, run_tasks
+from ....outcomes.binary import read_outcome
+from ....runtime.cluster import Parcel
+from ....runtime.runner import run_tasks
 from ..problem import Draws, Problem, Shrinkage
 from .chain import Block, Chain
 from .compiler import cache_folder
@@ -17,7 +19,7 @@ from .state import Data
 
 def run_one_iteration() -> None:
     prior = Shrinkage(global_scale=1.0, global_df=1.0)
-    smallest = Problem(np.array([[-1.0], [1.0]]), np.array([False, True]), 0, 1.0, 1.0, prior)
+    smallest = Problem(np.array([[-1.0], [1.0]]), read_outcome([0, 1]), 0, 1.0, 1.0, prior)
     data = Data.for_problem(smallest)
     Chain(data, prior, seed=0).run(data, 1)
 
@@ -62,9 +64,7 @@ class EmbeddedSampler:
     def sample(self, draws: int, thin: int) -> Draws:
         prior = self.problem.shrinkage
         tasks = [(chain, self.data, prior, draws, thin) for chain in self.chains]
-        results = run_tasks(
-            _continue_chain, tasks, n_jobs=self.n_jobs, label="Posterior", remember=False
-        )
+        results = run_tasks(_continue_chain, tasks, n_jobs=self.n_jobs, label="Posterior")
         self.chains = [chain for chain, _ in results]
         return Draws.of_chains([self._named(block) for _, block in results])
 

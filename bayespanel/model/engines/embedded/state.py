@@ -28,9 +28,9 @@ class Data(NamedTuple):
         columns = isolated_zeros((1 + n_terms) * n_padded, np.float32).reshape(-1, n_padded)
         columns[0, :n_subjects], columns[1:, :n_subjects] = 1.0, problem.design.T
         outcome = np.full(n_padded, 0.5, np.float32)
-        outcome[:n_subjects] = problem.is_case
+        outcome[:n_subjects] = problem.outcome.response
         scales = [problem.intercept_scale] + [problem.covariate_scale] * problem.n_covariates
-        association = columns @ (outcome - np.float32(problem.is_case.mean()))
+        association = columns @ (outcome - np.float32(problem.outcome.mean))
         return cls(columns, outcome, n_subjects, np.array(scales, float) ** -2, association)
 
 

@@ -1,0 +1,1 @@
+"""What every other folder uses: messages, checks, result types and stored files."""

@@ -1,0 +1,15 @@
+"""The largest tables that are accepted."""
+
+MAX_SUBJECTS = 2_000_000
+MAX_COLUMNS = 100_000
+MAX_CELLS = 500_000_000
+MAX_FILE_BYTES = 8 * 2**30  # after decompression
+
+
+def require_within_limits(subjects: int, columns: int) -> None:
+    sizes = ("rows", subjects, MAX_SUBJECTS), ("columns", columns, MAX_COLUMNS)
+    for what, size, limit in *sizes, ("cells", subjects * columns, MAX_CELLS):
+        if size > limit:
+            raise ValueError(
+                f"The table has {size:,} {what}; the limit is {limit:,}. Use part of it."
+            )

@@ -1,0 +1,196 @@
+"""A column of numbers: held within limits, perhaps logged, and multiplied by one slope."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from ..data.frames import numeric_values
+from .scales import Survey, transformed
+from .terms import FormulaTerm, Terms, as_printed
+from .weighted import moments
+
+_CELLS = 2**20  # surveyed at a time, so that memory does not grow with the table
+
+
+class Arithmetic(NamedTuple):
+    slope: float
+    lower: float
+    upper: float
+    logged: bool
+
+
+class NumberTerm(FormulaTerm):
+    """A value given as `<LOD` counts as `below_limit`, and `>ULOQ` as the top of the range."""
+
+    if TYPE_CHECKING:  # each kind declares them, in the order of its file
+        training_range: tuple[float, float]
+        below_limit: float
+
+    @property
+    @abstractmethod
+    def arithmetic(self) -> Arithmetic: ...
+
+    @classmethod
+    def read(cls, terms: list[Self], frame: pd.DataFrame) -> list[np.ndarray]:
+        return list(numeric_values(frame, [term.column for term in terms]).T)
+
+    def transformed(self, cells: np.ndarray) -> np.ndarray:
+        beyond = self.below_limit, self.training_range[1]
+        return transformed(cells.copy(), *beyond, *self.arithmetic[1:])
+
+    def points(self, cells: np.ndarray) -> np.ndarray:
+        return self.arithmetic.slope * self.transformed(cells)
+
+    def remarks(self, cells: np.ndarray) -> dict[str, np.ndarray]:
+        low, high = self.training_range
+        return {
+            "is missing": np.isnan(cells),
+            "is beyond a detection limit": np.isinf(cells),
+            "is below the training range": np.isfinite(cells) & (cells < low),
+            "is above the training range": np.isfinite(cells) & (cells > high),
+        }
+
+    def made_up(self, position: float) -> float:
+        slope, lower, upper, logged = self.arithmetic
+        low, high = np.clip(self.training_range, lower, upper)
+        position = position if slope > 0 else 1 - position
+        if (low, high) == (0, 1):  # most likely an indicator
+            return float(round(position))
+        between = (
+            low ** (1 - position) * high**position if logged else low + position * (high - low)
+        )
+        return float(f"{between:.4g}")
+
+    def __str__(self) -> str:
+        (slope, lower, upper, logged), value = self.arithmetic, self.column
+        for function, limit in ("max", lower), ("min", upper):
+            value = f"{function}({value}, {limit:.15g})" if math.isfinite(limit) else value
+        return f"{'-+'[slope >= 0]} {abs(slope):.15g} * {f'ln({value})' if logged else value}"
+
+
+class UnlimitedTerm(NumberTerm):
+    """Adds coefficient * value, or coefficient * ln(max(value, log_floor))."""
+
+    kind: Literal["number"] = "number"
+    coefficient: float
+    log_floor: float | None
+    training_range: tuple[float, float]
+    below_limit: float
+    points_if_missing: float
+
+    @property
+    def arithmetic(self) -> Arithmetic:
+        floor = self.log_floor
+        lower = -math.inf if floor is None else floor
+        return Arithmetic(self.coefficient, lower, math.inf, floor is not None)
+
+
+class LimitedTerm(NumberTerm):
+    """Adds slope * value, or slope * ln(value), once the value is moved within `limits`.
+
+    It lacks the keys of a term without limits, so that a program written for those fails on it.
+    """
+
+    kind: Literal["limited"] = "limited"
+    slope: float
+    log: bool
+    limits: tuple[float, float]
+    training_range: tuple[float, float]
+    below_limit: float
+    points_if_missing: float
+
+    @property
+    def coefficient(self) -> float:
+        return self.slope
+
+    @property
+    def arithmetic(self) -> Arithmetic:
+        return Arithmetic(self.slope, *self.limits, self.log)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Numbers(Terms):
+    low: np.ndarray
+    high: np.ndarray
+    below_limit: np.ndarray
+    log_floor: np.ndarray  # NaN unless the column is logged
+    lower_limit: np.ndarray  # infinite for a column without limits
+    upper_limit: np.ndarray
+
+    kind = "number"
+
+    @classmethod
+    def fit(
+        cls,
+        frame: pd.DataFrame,
+        roles: Mapping[str, str],
+        transforms: Mapping[str, str],
+        weight: np.ndarray,
+    ) -> Self:
+        columns, role, choices = (
+            np.array(list(each), object)
+            for each in (roles, roles.values(), map(transforms.__getitem__, roles))
+        )
+        values, limited = numeric_values(frame, list(roles)), (choices != "none") & LIMITS
+        width = max(_CELLS // len(frame), 1)
+        parts = [slice(start, start + width) for start in range(0, len(columns) or 1, width)]
+        surveys = [Survey.of(values[:, part], weight, limited[part]) for part in parts]
+        survey = Survey(*map(np.concatenate, zip(*surveys, strict=True)))
+        logged = survey.to_log(columns, choices, role == "marker")
+        lower, upper = np.where(limited, survey.limits(logged), [[-np.inf], [np.inf]])
+        floor = np.where(logged, survey.floor, np.nan)
+        steps = survey.below_limit, survey.high, np.fmax(lower, floor), upper, logged
+        fill = transformed(survey.median.copy(), *steps)
+        np.copyto(values, fill, where=np.isnan(transformed(values, *steps)))
+        described = [moments(values[:, part], weight) for part in parts]
+        centre, spread, _ = map(np.concatenate, zip(*described, strict=True))
+        return cls(
+            term=columns,
+            column=columns,
+            role=role,
+            fill=fill,
+            centre=centre,
+            scale=np.where(survey.varies() & (steps[2] < upper) & (spread > 0), spread, np.inf),
+            low=survey.low,
+            high=survey.high,
+            below_limit=survey.below_limit,
+            log_floor=floor,
+            lower_limit=lower,
+            upper_limit=upper,
+        )
+
+    def values(self, frame: pd.DataFrame) -> np.ndarray:
+        return transformed(
+            numeric_values(frame, self.column.tolist()),
+            self.below_limit,
+            self.high,
+            np.fmax(self.lower_limit, self.log_floor),
+            self.upper_limit,
+            ~np.isnan(self.log_floor),
+        )
+
+    def export(self, slopes: np.ndarray) -> list[FormulaTerm]:
+        return [self._exported(j, slope) for j, slope in enumerate(slopes)]
+
+    def _exported(self, j: int, slope: float) -> FormulaTerm:
+        shared: dict[str, Any] = {
+            "column": self.column[j],
+            "role": self.role[j],
+            "training_range": (self.low[j], self.high[j]),
+            "below_limit": self.below_limit[j],
+            "points_if_missing": slope * self.fill[j],
+        }
+        logged = not np.isnan(self.log_floor[j])
+        if np.isfinite(self.upper_limit[j]):
+            limits = self.lower_limit[j], self.upper_limit[j]
+            return LimitedTerm(**shared, slope=slope, log=logged, limits=limits)
+        floor = as_printed(self.log_floor[j]) if logged else None
+        return UnlimitedTerm(**shared, coefficient=slope, log_floor=floor)
+
+
+LIMITS = False

@@ -1,0 +1,178 @@
+"""From a table to a design matrix, learning only from training subjects, never the outcome."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, TransformerMixin
+
+from ..base.messages import listed
+from ..data.columns import Columns, column_list, require_columns
+from ..data.frames import as_frame, category_columns
+from ..data.splits import row_shares
+from ..outcomes.outcome import checked_weights
+from .categories import Categories
+from .formula import Formula
+from .numbers import Numbers
+from .scales import TRANSFORMS
+from .terms import PRINTED_DIGITS, Terms, as_printed
+
+KINDS: tuple[type[Terms], ...] = (Numbers, Categories)
+
+
+class Preprocessor(TransformerMixin, BaseEstimator):
+    """Code categories, limit wild values, take logs, fill gaps and standardise.
+
+    Parameters
+    ----------
+    covariates, markers, marker_transform
+        As for `PanelClassifier`.
+
+    Attributes
+    ----------
+    terms_ : DataFrame
+        One row for each column of the design, covariates first, with all that was learnt of it.
+    """
+
+    def __init__(
+        self,
+        *,
+        covariates: Columns = None,
+        markers: Columns = None,
+        marker_transform: str | Mapping[str, str] = "auto",
+    ) -> None:
+        self.covariates = covariates
+        self.markers = markers
+        self.marker_transform = marker_transform
+
+    @classmethod
+    def like(cls, model: Any) -> Self:
+        """The preprocessor that an estimator's own settings describe."""
+        return cls(
+            covariates=model.covariates,
+            markers=model.markers,
+            marker_transform=model.marker_transform,
+        )
+
+    def _roles(self, frame: pd.DataFrame) -> dict[str, str]:
+        covariates, available = column_list(self.covariates), dict.fromkeys(frame.columns.tolist())
+        markers = list(available) if self.markers is None else column_list(self.markers)
+        require_columns(covariates, available, "named as a covariate")
+        require_columns(markers, available, "named as a marker")
+        roles = dict.fromkeys(covariates + markers, "marker")
+        return roles | dict.fromkeys(covariates, "covariate")
+
+    def _transforms(self, frame: pd.DataFrame, roles: Mapping[str, str]) -> dict[str, str]:
+        stated = self.marker_transform
+        if isinstance(stated, Mapping):
+            require_columns(stated, frame.columns, "named in marker_transform")
+        choices = list(stated.values()) if isinstance(stated, Mapping) else [stated]
+        if unknown := [choice for choice in choices if choice not in TRANSFORMS]:
+            raise ValueError(f"marker_transform takes {listed(TRANSFORMS)}, not {listed(unknown)}.")
+        plain = dict.fromkeys(column_list(self.covariates), "none")
+        if isinstance(stated, Mapping):
+            return {name: stated.get(name, "auto") for name in roles} | plain
+        return dict.fromkeys(roles, stated) | plain
+
+    def fit(
+        self, X: Any, y: Any = None, groups: Any = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Learn each column's terms. Rows that share one of the `groups` share a weight of 1."""
+        frame = as_frame(X)
+        roles = self._roles(frame)
+        transforms = self._transforms(frame, roles)
+        categories = {name: roles[name] for name in category_columns(frame, list(roles))}
+        numbers = {name: role for name, role in roles.items() if name not in categories}
+        weight = row_shares(np.zeros(len(frame)), groups)
+        if (stated := checked_weights(sample_weight, frame)) is not None:
+            weight = weight * stated
+        if not weight.all():
+            frame, weight = frame[weight > 0], weight[weight > 0]
+        kinds = [
+            Numbers.fit(frame, numbers, transforms, weight),
+            Categories.fit(frame, categories, weight),
+        ]
+        place = {name: j for j, name in enumerate(roles)}
+        places = [place[name] for terms in kinds for name in terms.column]
+        # Which of the terms, laid kind after kind, each column of the design is.
+        self.kinds_, self.order_ = kinds, np.argsort(places, kind="stable")
+        return self
+
+    def of_terms(self, name: str) -> np.ndarray:
+        """A field of `Terms`, such as "scale", for each column of the design."""
+        return np.concatenate([getattr(terms, name) for terms in self.kinds_])[self.order_]
+
+    def _placed(self) -> Iterator[tuple[Terms, np.ndarray]]:
+        """Each kind of term that is in use, with its positions in the design."""
+        ends = np.cumsum([len(terms.term) for terms in self.kinds_])
+        for terms, at in zip(self.kinds_, np.split(self.order_.argsort(), ends), strict=False):
+            if len(at):
+                yield terms, at
+
+    @property
+    def terms_(self) -> pd.DataFrame:
+        arrays = [terms.arrays() for terms in self.kinds_]
+        sizes = [len(terms.term) for terms in self.kinds_]
+        table = {"kind": np.repeat(np.array([t.kind for t in self.kinds_], object), sizes)}
+        for name, example in {name: a for own in arrays for name, a in own.items()}.items():
+            absent = "" if example.dtype == object else np.nan
+            table[name] = np.concatenate(
+                [
+                    own.get(name, np.full(size, absent, example.dtype))
+                    for own, size in zip(arrays, sizes, strict=True)
+                ]
+            )
+        return pd.DataFrame(table).iloc[self.order_].set_index("term")
+
+    @terms_.setter
+    def terms_(self, table: pd.DataFrame) -> None:
+        table = table.reset_index()
+        rows = [np.flatnonzero(table["kind"] == kind.kind) for kind in KINDS]
+        self.kinds_ = [k.from_frame(table.iloc[at]) for k, at in zip(KINDS, rows, strict=True)]
+        self.order_ = np.concatenate(rows).argsort()
+
+    def transform(self, X: Any) -> np.ndarray:
+        frame, placed = as_frame(X), list(self._placed())
+        if len(placed) == 1:
+            return placed[0][0].expand(frame)
+        design = np.empty((len(frame), len(self.order_)), order="F")
+        for terms, at in placed:
+            design[:, at] = terms.expand(frame)
+        return design
+
+    @property
+    def n_covariates(self) -> int:
+        return int((self.of_terms("role") == "covariate").sum())
+
+    def split(self, design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The unpenalised columns, after a column of ones; and the markers."""
+        k = self.n_covariates
+        return np.column_stack([np.ones(len(design)), design[:, :k]]), design[:, k:]
+
+    def only(self, positions: np.ndarray) -> Self:
+        """A fitted copy that makes these columns of the design, and needs no others."""
+        subset = type(self).like(self)
+        chosen, start, subset.kinds_, rows = self.order_[positions], 0, [], []
+        for terms in self.kinds_:
+            rows.append(np.flatnonzero((chosen >= start) & (chosen < start + len(terms.term))))
+            subset.kinds_.append(terms.take(chosen[rows[-1]] - start))
+            start += len(terms.term)
+        subset.order_ = np.concatenate(rows).argsort()
+        return subset
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        return self.of_terms("term")
+
+    def formula(self, intercept: float, positions: np.ndarray, coef: np.ndarray) -> Formula:
+        """Restate a linear predictor in the design's columns `positions` in the table's units."""
+        varies = np.isfinite(self.of_terms("scale")[positions])
+        used = self.only(positions[varies])
+        slopes = np.array([as_printed(x) for x in coef[varies] / used.of_terms("scale")])
+        parts = {p.column: p for terms, at in used._placed() for p in terms.export(slopes[at])}
+        intercept -= slopes @ used.of_terms("centre")
+        return Formula(
+            intercept=round(intercept, PRINTED_DIGITS),
+            terms=[parts[name] for name in dict.fromkeys(used.of_terms("column"))],  # type: ignore[misc]
+        )

@@ -1,0 +1,1 @@
+"""Fitting and scoring any scikit-learn classifier on parts of a cohort."""

@@ -1,0 +1,49 @@
+"""Subjects with known outcomes, checked once for all the fits that will use them."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from ..data.frames import as_rows, require_aligned, take_rows, with_settled_kinds
+from ..outcomes.binary import BinaryOutcome, read_outcome
+from ..runtime.cluster import Bulky
+from .estimators import fit_copy, with_case
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort(Bulky):
+    X: Any
+    outcome: BinaryOutcome
+
+    @classmethod
+    def of(
+        cls,
+        X: Any,
+        y: Any,
+        groups: Any,
+        case: Any,
+        sample_weight: Any = None,
+        *,
+        may_guess: bool = False,
+    ) -> Self:
+        outcome, X = read_outcome(y, case, groups, sample_weight, may_guess=may_guess), as_rows(X)
+        require_aligned(y, X, "X")
+        return cls(with_settled_kinds(X), outcome)
+
+    @property
+    def groups(self) -> np.ndarray | None:
+        return self.outcome.subject
+
+    def fit(self, estimator: Any, rows: np.ndarray, seed: int, *, as_fold: bool = True) -> Any:
+        """Fit a copy of `estimator` to these rows; see `fit_copy`."""
+        own = self.outcome.take(rows)
+        return fit_copy(
+            with_case(estimator, own.case),
+            take_rows(self.X, rows),
+            own.y,
+            seed,
+            as_fold=as_fold,
+            groups=own.subject,
+            sample_weight=own.sample_weight,
+        )

@@ -1,0 +1,268 @@
+"""The locked test: a formula and its cut-offs, complete in one JSON file."""
+
+import hashlib
+import json
+import math
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from ..base.checks import require_share
+from ..base.files import write_text
+from ..base.stored import Format, Stored, reading
+from ..data.columns import find_columns
+from ..data.frames import as_frame
+from ..features.formula import Formula
+from ..features.numbers import NumberTerm
+from ..outcomes.calls import INDETERMINATE, NO_RESULT
+
+FORMAT = Format(1)
+
+
+class Guarantee(Stored):
+    """One cut-off. A subject is on the case's side if `score` `inequality` `threshold`."""
+
+    measure: Literal["sensitivity", "specificity"]
+    at_least: float
+    threshold: float
+    inequality: Literal[">=", ">"]
+    held_out: int
+    allowed_misses: int
+    violation_bound: float
+
+    def on_case_side(self, scores: np.ndarray) -> np.ndarray:
+        return scores >= self.threshold if self.inequality == ">=" else scores > self.threshold
+
+
+class Spread(Stored):
+    """A numeric column in the study, on the scale that the formula uses."""
+
+    mean_in_cases: float | None
+    mean_in_controls: float | None
+    sd: float | None
+
+
+class Example(Stored):
+    """Made-up values, with what any correct implementation must return for them."""
+
+    values: dict[str, float | str]
+    score: float
+    risk: float
+    call: str
+
+
+class Panel(Stored):
+    """A frozen diagnostic test. Scoring needs only its own columns, and no sampler.
+
+    Attributes
+    ----------
+    case, control : str
+        The calls. `case_labels` and `control_labels` are the outcome labels behind them.
+    formula : Formula
+        The score, in the units of the study's table.
+    guarantees : list of Guarantee
+        One cut-off, or a rule-out and a rule-in cut-off with "indeterminate" between. They hold
+        together with probability `confidence`, among subjects who get a result.
+    training_prevalence, prevalence : float
+        The score is log odds at the first; `risk` is shifted to the second.
+    """
+
+    format_version: int = FORMAT.version
+    written_by: str
+    case: str
+    control: str
+    case_labels: list[str]
+    control_labels: list[str]
+    formula: Formula
+    guarantees: list[Guarantee]
+    confidence: float
+    training_prevalence: float
+    prevalence: float
+    study_values: dict[str, Spread]
+    examples: list[Example] = []
+    sha256: str = ""
+
+    @classmethod
+    def from_estimator(cls, test: Any, X: Any, y: Any, prevalence: float | None = None) -> Self:
+        """Freeze a fitted `NeymanPearsonClassifier` or `GreyZoneClassifier` around a panel.
+
+        `X` and `y` are those of the fit. By default risks refer to their prevalence.
+        """
+        panel: Any = getattr(test, "estimator_", None)
+        if not hasattr(panel, "formula_") or getattr(test, "n_splits", 1) != 1:
+            raise ValueError("Only one fitted cut-off around a ProjectedClassifier can be locked.")
+        frame, is_case = as_frame(X), np.asarray(y) == test.case_
+        if not test.complete_only and not panel.has_result(frame.iloc[test.held_out_rows_]).all():
+            raise ValueError(
+                "A locked test fills no gaps. Refit with complete_only=True, so that its cut-off "
+                "does not."
+            )
+        case, control = str(test.case_), str(test.classes_[int(test.classes_[0] == test.case_)])
+        if reserved := {case, control} & {INDETERMINATE, NO_RESULT}:
+            raise ValueError(f"{reserved.pop()!r} is one of a test's own calls. Rename that label.")
+        guarantees = [
+            Guarantee(
+                measure=cutoff.target.name,
+                at_least=cutoff.target.level,
+                threshold=cutoff.threshold,
+                inequality=cutoff.inequality,
+                held_out=cutoff.held_out,
+                allowed_misses=cutoff.misses,
+                violation_bound=cutoff.violation_bound,
+            )
+            for cutoff in test.cutoffs_
+        ]
+        numeric = [pair for pair in panel.formula_.read(frame) if isinstance(pair[0], NumberTerm)]
+        return cls(
+            written_by=f"bayespanel {version('bayespanel')}",
+            case=case,
+            control=control,
+            case_labels=[case],
+            control_labels=[control],
+            formula=panel.formula_,
+            guarantees=guarantees,
+            confidence=round(math.prod(cutoff.target.confidence for cutoff in test.cutoffs_), 12),
+            training_prevalence=panel.prevalence_,
+            prevalence=float(is_case.mean()) if prevalence is None else prevalence,
+            study_values={
+                term.column: spread(term.transformed(cells), is_case) for term, cells in numeric
+            },
+        ).sealed()
+
+    def sealed(self, **changes: Any) -> Self:
+        """With `changes` made, and the examples and checksum brought up to date."""
+        panel = self.model_copy(update=changes)
+        require_share(panel.prevalence, "prevalence")
+        rows = [
+            {t.column: t.made_up(position) for t in panel.formula.terms}
+            for position in (0.1, 0.5, 0.9)
+        ]
+        results = (
+            panel.predict(pd.DataFrame(rows, index=range(3)))
+            .drop(columns="flags")
+            .to_dict("records")
+        )
+        examples = [
+            Example(values=row, **result) for row, result in zip(rows, results, strict=True)
+        ]
+        panel = panel.model_copy(update={"examples": examples})
+        return panel.model_copy(update={"sha256": _checksum(panel.model_dump(mode="json"))})
+
+    @property
+    def columns(self) -> list[str]:
+        return self.formula.columns
+
+    @property
+    def markers(self) -> list[str]:
+        return [term.column for term in self.formula.terms if term.role == "marker"]
+
+    @property
+    def risk_shift(self) -> float:
+        """What is added to the score to give log odds at `prevalence`."""
+        odds = [share / (1 - share) for share in (self.prevalence, self.training_prevalence)]
+        return math.log(odds[0] / odds[1])
+
+    @property
+    def rule(self) -> str:
+        first, last = self.guarantees[0], self.guarantees[-1]
+        if len(self.guarantees) == 1:
+            return (
+                f"{self.case} if score {last.inequality} {last.threshold:.15g}; otherwise "
+                f"{self.control}"
+            )
+        return (
+            f"{self.control} if score < {first.threshold:.15g}; {self.case} if score > "
+            f"{last.threshold:.15g}; otherwise {INDETERMINATE}"
+        )
+
+    @property
+    def promise(self) -> str:
+        sure = (
+            f"With {100 * self.confidence:g}% confidence, among subjects like these who get a "
+            "result,"
+        )
+        if len(self.guarantees) == 1:
+            return (
+                f"{sure} {self.guarantees[0].measure} is at least "
+                f"{100 * self.guarantees[0].at_least:g}%."
+            )
+        cases, controls = (f"{100 * (1 - guarantee.at_least):g}%" for guarantee in self.guarantees)
+        return (
+            f"{sure} at most {cases} of cases are ruled out and at most {controls} of controls "
+            "are ruled in."
+        )
+
+    def __repr__(self) -> str:
+        return f"{self.formula}\nCall {self.rule}.\n{self.promise}"
+
+    __str__ = __repr__
+
+    def own_columns(self, table: Any) -> pd.DataFrame:
+        frame = as_frame(table)
+        return frame[find_columns(self.columns, frame.columns, "needed by the panel")].set_axis(
+            self.columns, axis=1
+        )
+
+    def predict(self, table: Any) -> pd.DataFrame:
+        """Each row's `score`, `risk`, `call` and `flags`.
+
+        The call is "no result" if a value is missing or a level unknown. A value outside the
+        training range is flagged, and still scored.
+        """
+        frame = self.own_columns(table)
+        score = self.formula.score(frame, impute=False)
+        sides = sum(guarantee.on_case_side(score).astype(int) for guarantee in self.guarantees)
+        outcomes = [np.isnan(score), sides == len(self.guarantees), sides == 0]
+        flags = np.full(len(frame), "", dtype=object)
+        for term, cells in self.formula.read(frame):
+            for remark, rows in term.remarks(cells).items():
+                flags[rows] += f"; {term.column} {remark}"
+        columns = {
+            "score": score,
+            "risk": 0.5 + 0.5 * np.tanh((score + self.risk_shift) / 2),
+            "call": np.select(outcomes, [NO_RESULT, self.case, self.control], INDETERMINATE),
+            "flags": [flag[2:] for flag in flags],
+        }
+        return pd.DataFrame(columns, frame.index)
+
+    def to_json(self) -> str:
+        return self.model_dump_json(indent=2) + "\n"
+
+    def save(self, path: str | Path) -> None:
+        write_text(Path(path), self.to_json())
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """Read `panel.json`, refusing one that was edited or that this code scores differently."""
+        with reading(Path(path), "a locked test"):
+            stored = json.loads(Path(path).read_text(encoding="utf-8-sig"))
+            stored = FORMAT.upgraded(stored)
+            panel = cls.checked(**stored)
+            if _checksum(stored) != panel.sha256:
+                raise ValueError("it has been changed since it was locked. Use the original file.")
+            for example in panel.examples:
+                result = panel.predict(pd.DataFrame([example.values], index=[0])).iloc[0]
+                if abs(result["score"] - example.score) > 1e-8 or result["call"] != example.call:
+                    raise ValueError(
+                        "its worked examples do not give the results stored with them."
+                    )
+        return panel
+
+
+def _checksum(stored: dict[str, Any]) -> str:
+    """Of the content, not the layout: numbers count by value, and the keys' order is ignored."""
+    content = json.loads(json.dumps(stored | {"sha256": ""}), parse_int=float)
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+def spread(values: np.ndarray, is_case: np.ndarray) -> Spread:
+    known = ~np.isnan(values)
+    cases, controls = values[known & is_case], values[known & ~is_case]
+    return Spread(
+        mean_in_cases=cases.mean() if len(cases) else None,
+        mean_in_controls=controls.mean() if len(controls) else None,
+        sd=values[known].std(ddof=1) if known.sum() > 1 else None,
+    )

@@ -1,0 +1,1 @@
+"""What was observed of each subject, and the mathematics of modelling it."""

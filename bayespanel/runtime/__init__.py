@@ -1,0 +1,1 @@
+"""Where and when the fits run. Nothing here changes a result."""

@@ -1,0 +1,27 @@
+"""Progress bars."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from tqdm import tqdm
+
+_BAR = "{desc}{bar:30} {n_fmt}/{total_fmt} [{elapsed}<{remaining}]"
+_show_progress = ContextVar("show_progress", default=False)
+
+
+@contextmanager
+def progress_bars(show: bool = True) -> Iterator[None]:
+    """Show a bar on standard error for each stage that runs inside the block."""
+    token = _show_progress.set(show)
+    try:
+        yield
+    finally:
+        _show_progress.reset(token)
+
+
+def with_bar(results: Iterable[Any], label: str, total: int, done: int) -> Iterable[Any]:
+    if not _show_progress.get():
+        return results
+    return tqdm(results, label.ljust(22), total, initial=done, bar_format=_BAR)

@@ -1,0 +1,220 @@
+"""Step 1 of a study: everything that can be checked or decided before any sampling."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from ...base.limits import require_within_limits
+from ...base.messages import counted, listed
+from ...base.result import Result
+from ...data.columns import find_columns
+from ...data.frames import as_frame, subject_index
+from ...data.reading.table import Provenance, fingerprint
+from ...data.splits import affordable_folds, count_subjects
+from ...decision.criterion import SmallestNPC
+from ...decision.grey_zone import GreyZoneClassifier, as_cut
+from ...decision.targets import FEWEST_TO_LEARN_FROM, Sensitivity, Target, stated_targets
+from ...decision.umbrella import NeymanPearsonClassifier
+from ...fitting.cohort import Cohort
+from ...model.classifier import PanelClassifier
+from ...runtime.memory import require_memory
+from ...runtime.seeds import spawn_seeds
+from ...selection.classifier import ProjectedClassifier
+from ...selection.search import MarkerSearch
+from .audit import Findings, audit
+from .objects import model_of
+from .settings import Settings
+from .sides import Sides, choose_sides
+
+FEWEST_IN_A_CLASS = 4
+DEFAULT_SENSITIVITIES = (0.95, 0.9, 0.8)
+FEWEST_LEFT_BY_DEFAULT = 15
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Plan(Result):
+    """A checked table: each column's role, what the audit found, and the guarantee to be sought.
+
+    Attributes
+    ----------
+    targets : list
+        What the locked test will promise; empty if nothing is attainable.
+    """
+
+    settings: Settings
+    record: Provenance
+    data_sha256: str
+    sides: Sides
+    findings: Findings
+    cohort: Cohort
+    targets: list[Target]
+    target_note: str
+
+    @property
+    def problems(self) -> list[str]:
+        return self.findings.problems
+
+    @property
+    def notes(self) -> list[str]:
+        return self.findings.notes
+
+    @property
+    def n_folds(self) -> int:
+        return affordable_folds(self.cohort.outcome.is_case, self.settings.cv, self.cohort.groups)
+
+    def seed_of(self, stage: Literal["npc", "locking"]) -> int:
+        return spawn_seeds(self.settings.random_state, 2)[stage == "locking"]
+
+    @property
+    def model(self) -> PanelClassifier:
+        return model_of(self.settings, self.sides.case_name, self.findings.having("covariate"))
+
+    def _search_options(self) -> dict[str, Any]:
+        settings, markers = self.settings, self.findings.having("marker")
+        named = {
+            name: find_columns(getattr(settings, name), markers, f"{name}, and used as a marker")
+            for name in ("forced", "banned")
+        }
+        return named | {
+            "max_size": settings.max_size,
+            "method": settings.search,
+            "costs": settings.costs,
+        }
+
+    @property
+    def search(self) -> MarkerSearch:
+        return MarkerSearch(self.model, **self._search_options())
+
+    @property
+    def locking_procedure(self) -> NeymanPearsonClassifier | GreyZoneClassifier:
+        """Unseeded, so that each run of it draws its own splits."""
+        size: Any = self.settings.size
+        if size == "npc":
+            size = SmallestNPC(self.targets[0], self.settings.npc_splits)
+        options = self._search_options()
+        kind: Any = GreyZoneClassifier if len(self.targets) == 2 else NeymanPearsonClassifier
+        panel = ProjectedClassifier(
+            self.model, size, cv=self.settings.inner_cv, random_state=None, **options
+        )
+        return kind(panel, *self.targets, complete_only=True, random_state=None)
+
+    def to_frame(self) -> pd.DataFrame:
+        """For each column: its role, and by class the shares missing and beyond a limit."""
+        return self.findings.columns
+
+    def _heading(self) -> str:
+        counts, columns = self.sides.counts, self.findings.columns
+        lines = [f"Outcome {self.findings.having('outcome')[0]!r}:"]
+        lines += [
+            f"  {label}: {counted(rows, 'row')}, {side}"
+            for label, (rows, side) in counts.iterrows()
+        ]
+        for role, title in ("id", "ID"), ("covariate", "Covariates"), ("marker", "Markers"):
+            if names := self.findings.having(role):
+                lines.append(f"{title} ({len(names):,}): {listed(names, 6)}")
+        for reason in "excluded", "not among the markers":
+            if names := columns.index[columns["reason"] == reason].tolist():
+                lines.append(f"Left out ({reason}): {listed(names)}.")
+        used = columns[columns["role"].isin(["covariate", "marker"])]
+        for kind, title in ("missing", "Gaps"), ("beyond_limit", "Values beyond a detection limit"):
+            shares = used[[f"{kind}_in_cases", f"{kind}_in_controls"]]
+            if len(affected := shares[shares.sum(axis=1) > 0]):
+                worst = affected.loc[affected.sum(axis=1).nlargest(3).index]
+                examples = "; ".join(
+                    f"{name} {a:.0%} of cases, {b:.0%} of controls"
+                    for name, (a, b) in worst.iterrows()
+                )
+                lines.append(f"{title} in {counted(len(affected), 'column')}. Most: {examples}.")
+        return "\n".join(
+            [*lines, *self.notes, *(f"PROBLEM: {p}" for p in self.problems), self.target_note]
+        )
+
+    def __repr__(self) -> str:
+        return self._heading()
+
+
+def _choose_targets(settings: Settings, cohort: Cohort) -> tuple[list[Target], str]:
+    is_case = cohort.outcome.is_case
+    available = {side: count_subjects(is_case == side, cohort.groups) for side in (True, False)}
+    if targets := stated_targets(settings.sensitivity, settings.specificity, settings.confidence):
+        for target in as_cut(targets):
+            held_out = target.held_out(available[target.protects_cases])
+            if settings.size == "npc" and target.name == targets[0].name:
+                left = available[target.protects_cases] - held_out
+                if (
+                    left - left // settings.outer_splits * (len(targets) - 1)
+                    < target.min_held_out + FEWEST_TO_LEARN_FROM
+                ):
+                    raise ValueError(
+                        f"Too few {target.protected_class} remain to choose the size by NPC. "
+                        'Use size "auto".'
+                    )
+        return targets, f"Target: {' and '.join(map(str, targets))}."
+    if settings.size == "npc":
+        raise ValueError("Choosing the size by NPC needs a stated sensitivity or specificity.")
+    for level in DEFAULT_SENSITIVITIES:
+        target = Sensitivity(level, settings.confidence)
+        if available[True] - target.min_held_out >= max(
+            target.min_held_out, FEWEST_LEFT_BY_DEFAULT
+        ):
+            reason = "the highest of 95%, 90% and 80% that leaves enough cases to learn from"
+            return [target], f"No target was given, so the study aims for {target}: {reason}."
+    needed = target.min_held_out + max(target.min_held_out, FEWEST_LEFT_BY_DEFAULT)
+    return (
+        [],
+        f"There is no locked test: even {target} takes {needed} cases, and there are "
+        f"{available[True]}.",
+    )
+
+
+def make_plan(table: pd.DataFrame, settings: Settings, workers: int = 1) -> Plan:
+    require_within_limits(*np.shape(table))
+    record, table = (
+        Provenance.of(table) if isinstance(table, pd.DataFrame) else Provenance(),
+        as_frame(table),
+    )
+    outcome = find_columns([settings.outcome], table.columns, "named as the outcome")[0]
+    sides = choose_sides(table[outcome], settings.case, settings.control)
+    rows = table.set_axis(subject_index(table, settings.id))
+    rows = rows if sides.used.all() else rows[sides.used]
+    rows.attrs = {}
+    is_case = sides.is_case[sides.used]
+    findings = audit(rows, settings, is_case, record, np.flatnonzero(sides.used))
+    findings.notes[:0] = sides.notes
+    if not findings.having("marker"):
+        raise ValueError(f"No column is left to be a marker. {' '.join(findings.notes)}".strip())
+    for name, member in ("cases", is_case), ("controls", ~is_case):
+        if (count := count_subjects(member, findings.groups)) < FEWEST_IN_A_CLASS:
+            raise ValueError(
+                f"A study needs at least {FEWEST_IN_A_CLASS} {name}, and there are {count}. Add "
+                "more."
+            )
+
+    X = rows[findings.having("covariate") + findings.having("marker")]
+    labels = np.array([sides.control_name, sides.case_name], dtype=object)[is_case.astype(int)]
+    cohort = Cohort.of(X, labels, findings.groups, sides.case_name)
+    digest = record.fingerprint or fingerprint(table)
+    plan = Plan(
+        settings, record, digest, sides, findings, cohort, *_choose_targets(settings, cohort)
+    )
+    if plan.n_folds < settings.cv:
+        findings.notes.append(
+            f"The smaller class allows only {plan.n_folds} folds, not {settings.cv}."
+        )
+    if isinstance(settings.size, int) and settings.size > len(findings.having("marker")):
+        raise ValueError(
+            f"size is {settings.size}, but there are only {len(findings.having('marker'))} markers."
+        )
+    # The table, then for each worker a fold's design in several forms, then the draws twice over.
+    kept_draws = settings.chains * max(settings.draws, 1000)
+    require_memory(
+        X.size * (8 + 28 * workers) + 24 * kept_draws * X.shape[1],
+        "Use fewer jobs, markers or draws.",
+    )
+    plan.search.check(cohort.X)
+    plan.model.check(cohort.X, labels, cohort.groups)
+    if plan.targets:
+        plan.locking_procedure.estimator.unfitted_search()
+    return plan

@@ -1,0 +1,147 @@
+"""Every setting, declared once for Python, `study.toml` and the command line.
+
+The command line's help needs this file, so it loads nothing heavy.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_serializer
+
+from ...base.options import Flag
+from ...base.stored import Stored, TextList
+
+Share = Annotated[float, Field(gt=0, lt=1)]
+Transform = Literal["auto", "log", "none"]
+_column = partial(Flag, section="Columns and labels", metavar="COL")
+_test = partial(Flag, section="The locked test")
+_model = partial(Flag, section="Model and resampling")
+Prevalence = Annotated[
+    Share | None, _test("The prevalence where the test will be used, such as 0.02.", kind=float)
+]
+
+
+class _Options(Stored):
+    """Options of something else, whose own defaults stand for those that are left out."""
+
+    @model_serializer
+    def stated(self) -> dict[str, Any]:
+        return {name: value for name, value in self if value is not None}
+
+
+class PriorSettings(_Options):
+    kind: Literal["RegularizedHorseshoe", "Horseshoe", "HierarchicalNormal"] = (
+        "RegularizedHorseshoe"
+    )
+    expected_nonzero: Annotated[
+        float | None, _model("A guess at how many markers matter; 5 by default.")
+    ] = None
+    global_scale: float | None = None
+    global_df: float | None = None
+    local_df: float | None = None
+    slab_scale: float | None = None
+    slab_df: float | None = None
+
+
+class StanSettings(_Options):
+    program: Annotated[str, BeforeValidator(str)] | None = None
+    data: dict[str, Any] | None = None
+    keep: TextList | None = None
+    warmup: int | None = None
+    adapt_delta: float | None = None
+    max_treedepth: int | None = None
+
+
+class Labels(Stored):
+    """Who is a case, and who is who."""
+
+    outcome: Annotated[str, _column("The column of class labels.")]
+    case: Annotated[
+        TextList, _column("A label of the cases. Repeat it for several.", metavar="LABEL")
+    ] = []
+    control: Annotated[TextList, _column("A label of the controls.", metavar="LABEL")] = []
+    id: Annotated[str | None, _column("The column that names each row.", name="--id")] = None
+    groups: Annotated[
+        str | None, _column("The column that names each row's subject, if subjects repeat.")
+    ] = None
+
+
+class ValidationSettings(Labels):
+    subgroups: Annotated[
+        TextList, _column("Give error rates within its levels too.", name="--subgroup")
+    ] = []
+    prevalence: Prevalence = None
+    random_state: int = Field(0, ge=0)
+
+
+class Settings(Labels):
+    """Those of a study. docs/study.md says what each means."""
+
+    covariates: Annotated[
+        TextList, _column("A clinical column that is never shrunk or dropped.", name="--covariate")
+    ] = []
+    markers: Annotated[
+        TextList,
+        _column("A marker, or a pattern with *. By default every numeric column.", name="--marker"),
+    ] = []
+    exclude: Annotated[TextList, _column("A column to leave out, or a pattern with *.")] = []
+
+    sensitivity: Annotated[
+        Share | None, _test("The sensitivity to guarantee, such as 0.9.", kind=float)
+    ] = None
+    specificity: Annotated[
+        Share | None,
+        _test("The specificity to guarantee. With both, the test has a grey zone.", kind=float),
+    ] = None
+    confidence: Annotated[Share, _test("How sure the guarantee is.")] = 0.95
+    prevalence: Prevalence = None
+
+    size: Annotated[
+        Annotated[int, Field(ge=0)] | Literal["auto", "npc", "all"],
+        _test("The number of markers, or auto, npc or all.", kind=str),
+    ] = "auto"
+    max_size: Annotated[int, Field(ge=1), _test("The largest panel to try.")] = 20
+    search: Annotated[
+        Literal["forward", "lasso", "backward"], _test("forward, lasso or backward.", kind=str)
+    ] = "forward"
+    forced: Annotated[
+        TextList, _test("A marker that every panel must have.", name="--force", metavar="COL")
+    ] = []
+    banned: Annotated[
+        TextList, _test("A marker that no panel may have.", name="--ban", metavar="COL")
+    ] = []
+    costs: dict[str, float] | None = None
+
+    prior: PriorSettings = PriorSettings()
+    marker_transform: Annotated[
+        Transform | dict[str, Transform], _model("auto, log or none.", kind=str)
+    ] = "auto"
+    intercept_scale: float = 5.0
+    covariate_scale: float = 2.5
+    engine: Annotated[
+        Literal["embedded", "stan"] | StanSettings, _model("embedded or stan.", kind=str)
+    ] = "embedded"
+    chains: Annotated[int, _model("Chains in each fit.")] = 4
+    draws: Annotated[int, _model("The draws first taken from each chain.")] = 1000
+    max_draws: Annotated[int | None, _model("The cap on a chain's length.")] = None
+
+    cv: Annotated[int, Field(ge=2), _model("Cross-validation folds.", name="--folds")] = 10
+    inner_cv: Annotated[int, Field(ge=2), _model("Folds that choose the panel's size.")] = 5
+    npc_splits: Annotated[int, Field(ge=2), _model("Splits for NPC.")] = 10
+    outer_splits: Annotated[int, Field(ge=2), _model("Splits for the other error rate.")] = 5
+    random_state: Annotated[int, Field(ge=0), _model("The seed.", name="--seed")] = 0
+
+    @property
+    def program(self) -> Path | None:
+        """The user's own Stan program, if there is one."""
+        path = None if isinstance(self.engine, str) else self.engine.program
+        return Path(path) if path else None
+
+    def with_program(self, move: Callable[[Path], object]) -> Self:
+        """With `move` applied to the path of that program."""
+        if isinstance(self.engine, str) or self.program is None:
+            return self
+        engine = self.engine.model_copy(update={"program": str(move(self.program))})
+        return self.model_copy(update={"engine": engine})

@@ -1,0 +1,89 @@
+"""From a column of labels, and the user's word on them, to cases and controls."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ...base.messages import counted, listed
+from ...data.levels import label_key, label_keys
+from ...outcomes.calls import INDETERMINATE, NO_RESULT
+
+_OBVIOUS_CASE = {frozenset({"0", "1"}): "1", frozenset({"false", "true"}): "true"}
+
+
+class Sides(NamedTuple):
+    is_case: np.ndarray
+    is_control: np.ndarray
+    case_name: str
+    control_name: str
+    counts: pd.DataFrame  # for each label: its rows, and the side that they are on
+
+    @property
+    def used(self) -> np.ndarray:
+        return self.is_case | self.is_control
+
+    @property
+    def notes(self) -> list[str]:
+        aside = self.counts["rows"][self.counts["side"] == "set aside"]
+        each = ", ".join(f"{count} {label}" for label, count in aside.items())
+        total = counted(aside.sum(), "row")
+        return [f"Set aside {total} as neither case nor control: {each}."] if each else []
+
+
+def _name(own: list[str], other: list[str], default: str) -> str:
+    name = own[0] if len(own) == 1 else f"not {other[0]}" if len(other) == 1 else default
+    return default if label_key(name) in (INDETERMINATE, NO_RESULT) else name
+
+
+def choose_sides(labels: pd.Series, case: Sequence[str], control: Sequence[str]) -> Sides:
+    """Name one side and every other label is the other; name both and the rest are set aside."""
+    keys = label_keys(labels)
+    spelt = labels.convert_dtypes().astype("string").str.strip().groupby(keys.to_numpy())
+    spelling = (
+        spelt.agg(lambda same: same.mode().iloc[0]).to_dict() if spelt.ngroups <= 1000 else {}
+    )
+    if not spelling or (labels.dtype.kind == "f" and len(spelling) > 20):
+        raise ValueError(
+            f"{labels.name!r} holds {spelt.ngroups} different values, not class labels. Name the "
+            "outcome."
+        )
+    found = listed(spelling.values())
+    if unknown := [label for label in (*case, *control) if label_key(label) not in spelling]:
+        raise ValueError(f"{labels.name!r} has no label {listed(unknown)}. Choose from {found}.")
+    if len(spelling) < 2:
+        raise ValueError(
+            f"{labels.name!r} has one class only ({found}). Add subjects of the other class."
+        )
+    cases, controls = set(map(label_key, case)), set(map(label_key, control))
+    if not cases and not controls:
+        if frozenset(spelling) not in _OBVIOUS_CASE:
+            raise ValueError(
+                f"Say which labels of {labels.name!r} are the case, or the control: it has {found}."
+            )
+        cases = {_OBVIOUS_CASE[frozenset(spelling)]}
+    if cases & controls:
+        raise ValueError(
+            f"{listed(spelling[k] for k in cases & controls)} cannot be both case and control."
+        )
+    cases, controls = cases or set(spelling) - controls, controls or set(spelling) - cases
+    if not cases or not controls:
+        raise ValueError(
+            f"That puts every label of {labels.name!r} on one side. Leave some for the other."
+        )
+
+    counts = keys.value_counts(dropna=False).sort_index()
+    sides = [
+        "case" if key in cases else "control" if key in controls else "set aside"
+        for key in counts.index
+    ]
+    index = pd.Index([spelling.get(key, "(empty)") for key in counts.index], name="label")
+    names = [sorted(spelling[key] for key in side) for side in (cases, controls)]
+    return Sides(
+        keys.isin(cases).to_numpy(),
+        keys.isin(controls).to_numpy(),
+        _name(names[0], names[1], "case"),
+        _name(names[1], names[0], "control"),
+        pd.DataFrame({"rows": counts.to_numpy(), "side": sides}, index),
+    )

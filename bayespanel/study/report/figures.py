@@ -1,0 +1,83 @@
+"""Which figures a study and a validation have, and their rendering as SVG."""
+
+import io
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ...decision.roc_bands import np_roc_from_scores
+from ...evidence.evaluation import Evaluation
+from ...plots import decision, effects, evidence, selection
+from ...plots.style import SIZE
+from ..results.study import Study
+
+Routines = dict[str, Callable[[], Any]]
+
+
+def evaluation_figures(evaluation: Evaluation, ax: Axes | None) -> Routines:
+    kinds = "evidence", "cumulative", "roc", "precision_recall", "calibration", "decision"
+    return {kind: lambda kind=kind: evaluation.plot(ax, kind) for kind in kinds}  # type: ignore[misc]
+
+
+def _np_roc(result: Study, ax: Axes | None) -> Axes | None:
+    protect: Any = (
+        "controls" if result.record.specificity and not result.record.sensitivity else "cases"
+    )
+    for name, evaluation in result.evidence.evaluations.items():
+        scores, is_case, _ = evaluation.data.pooled(evaluation.data.evidence_nats)
+        ax = np_roc_from_scores(
+            scores[is_case], scores[~is_case], protect, result.record.settings.confidence
+        ).plot(ax, name)
+    return ax
+
+
+def study_figures(result: Study, ax: Axes | None) -> Routines:
+    tables, record, models = result.tables, result.record, result.evidence.evaluations
+    others = {name: model for name, model in models.items() if name != "full"}
+
+    def decision_curve() -> Axes:
+        benefit = models["full"].decision_curve(others=others).rename(columns={"model": "full"})
+        return evidence.decision_curve(benefit[[*models, "treat all", "treat none"]], ax)
+
+    routines = evaluation_figures(models["full"], ax) | {
+        "roc": lambda: evidence.roc(
+            {f"{n} (C = {m.c_statistic:.3f})": m.roc_curve() for n, m in models.items()}, ax
+        ),
+        "decision": decision_curve,
+        "effects": lambda: effects.forest(tables["effects"].head(20), len(tables["effects"]), ax),
+        "explanatory_power": lambda: selection.explanatory_power(tables["selection"], ax),
+        "performance": lambda: selection.performance(
+            tables["selection"], record.headline.suggested_size, ax
+        ),
+        "np_roc": lambda: _np_roc(result, ax),
+    }
+    if len(tables["stability"]):
+        routines["stability"] = lambda: selection.stability(tables["stability"], ax)
+    if "npc" in tables:
+        by_size = tables["npc"].rename(lambda name: int(name) if name.isdigit() else name)
+        other = "specificity" if record.sensitivity else "sensitivity"
+        routines["npc"] = lambda: decision.npc({"panel": by_size}, other, ax)
+    return routines
+
+
+def rendered(figures: Callable[[Axes | None], Routines]) -> dict[str, str]:
+    """Every figure as SVG. Text stays text, so that any script shows in the reader's own fonts."""
+    drawings = {}
+    style = {
+        "svg.fonttype": "none",
+        "svg.hashsalt": "bayespanel",
+        "text.usetex": False,
+        "text.parse_math": True,
+    }
+    with rc_context(style), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        for name in figures(None):
+            figure, svg = Figure(SIZE, layout="constrained"), io.StringIO()
+            figures(figure.subplots())[name]()
+            figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+            drawings[name] = svg.getvalue()
+    return drawings

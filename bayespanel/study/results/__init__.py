@@ -1,0 +1,1 @@
+"""What a study or a validation found, as plain data."""

@@ -1,0 +1,77 @@
+"""A finished study."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from html import escape
+
+import pandas as pd
+
+from ...base.result import Result
+from ...data.reading.source import TableSource
+from ...evidence.comparison import Comparison
+from ...evidence.evaluation import Evaluation
+from ...evidence.predictions import Predictions
+from ...locked.panel import Panel
+from ...model.classifier import PanelClassifier
+from ...outcomes.binary import read_outcome
+from .record import Record
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Study(Result):
+    """What `run_study` returns and `load_study` reopens.
+
+    Attributes
+    ----------
+    record : Record
+        The content of `study.json`. `record.headline` has the main numbers.
+    tables : dict of DataFrame
+    model : PanelClassifier
+        Fitted to all subjects.
+    panel : LockedPanel or None
+    """
+
+    record: Record
+    tables: dict[str, pd.DataFrame]
+    model: PanelClassifier
+    panel: Panel | None
+    source: TableSource | None = None
+
+    @property
+    def summary(self) -> str:
+        """The answer in plain sentences, after any problem that could undermine it."""
+        return "\n".join(
+            [*(f"PROBLEM: {problem}" for problem in self.record.problems), *self.record.summary]
+        )
+
+    @cached_property
+    def evidence(self) -> Comparison:
+        """The cross-validated "baseline", "full" model and, if a size is suggested, "panel"."""
+        table, evaluations = self.tables["predictions"], {}
+        subject = table["subject"].to_numpy() if table["subject"].duplicated().any() else None
+        outcome = read_outcome(table["outcome"], self.record.case, subject)
+        for name in self.tables["evidence"].index.sort_values():
+            log_odds, prior, fold = (
+                table[c].to_numpy()[None] for c in (f"{name}_log_odds", "prior_log_odds", "fold")
+            )
+            data = Predictions(outcome, log_odds, prior, table.index, fold)
+            stage = "the baseline" if name == "baseline" else "cross-validation"
+            fits = tuple(self.tables["convergence"].loc[stage].itertuples())
+            prevalence = self.record.settings.prevalence
+            evaluations[name] = Evaluation(data, "cross-validated", prevalence, diagnostics=fits)
+        return Comparison(evaluations, "baseline")
+
+    def to_frame(self) -> pd.DataFrame:
+        return self.tables["evidence"]
+
+    def _heading(self) -> str:
+        return self.summary
+
+    def __repr__(self) -> str:
+        return self.summary
+
+    def _repr_html_(self) -> str:
+        return (
+            "".join(f"<p>{escape(line)}</p>" for line in self.summary.splitlines())
+            + self.evidence._repr_html_()
+        )

@@ -1,0 +1,76 @@
+"""The tables that a study writes. Every figure in the report is drawn from them."""
+
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from ...data.splits import group_codes
+from ...decision.criterion import NPCResult
+from ...evidence.comparison import Comparison
+from ...model.diagnostics import Diagnostics
+from ...selection.path import SelectionPath
+from ..inputs.plan import Plan
+from .evidence import Evidence
+from .locking import Locked
+
+
+def tabulate(
+    plan: Plan, evidence: Evidence, criterion: NPCResult | None, locked: Locked | None
+) -> dict[str, pd.DataFrame]:
+    model = evidence.path.search.model_
+    tables = {"labels": plan.sides.counts, "columns": plan.findings.columns}
+    tables |= {"effects": model.summary().to_frame()} | _of_evidence(*evidence)
+    fits = {
+        "the posterior": (model.diagnostics_,),
+        "cross-validation": evidence.path.full.diagnostics,
+        "the baseline": evidence.comparison.evaluations["baseline"].diagnostics,
+    }
+    if criterion is not None:
+        tables["npc"], fits["NPC"] = criterion.to_frame().rename(str), criterion.diagnostics
+    if locked is not None:
+        tables["outer_splits"], fits["locking"] = locked.splits, locked.final.diagnostics
+        fits["the outer splits"] = tuple(fit for each in locked.outer for fit in each.diagnostics)
+    return tables | {"convergence": _of_diagnostics(fits)}
+
+
+def _of_evidence(path: SelectionPath, evidence: Comparison) -> dict[str, pd.DataFrame]:
+    models = dict(evidence.evaluations)
+    if path.chosen_size:
+        models["panel"] = path.evaluations[path.chosen_size]
+    data = path.full.data
+    predictions = path.full.predictions[["outcome", "is_case", "fold"]].assign(
+        subject=group_codes(data.outcome.subject, len(data.index)),
+        prior_log_odds=data.prior_log_odds[0],
+    )
+    for name, evaluation in models.items():
+        predictions[f"{name}_log_odds"] = evaluation.data.log_odds[0]
+        predictions[f"{name}_risk"] = evaluation.data.risk(None)[0]
+    if predictions.index.name in predictions:
+        predictions = predictions.rename_axis(f"{predictions.index.name} (id)")
+    return {
+        "evidence": Comparison(models, "baseline").to_frame(),
+        "predictions": predictions,
+        "selection": path.to_frame(),
+        "stability": path.stability(),
+        "stand_ins": path.stand_ins(),
+    }
+
+
+def _of_diagnostics(fits: Mapping[str, Sequence[Diagnostics]]) -> pd.DataFrame:
+    names = (
+        "converge_on",
+        "iterations",
+        "max_r_hat",
+        "min_ess",
+        "divergences",
+        "converged",
+        "message",
+    )
+    rows = {
+        (stage, number): [getattr(fit, name) for name in names]
+        for stage, each in fits.items()
+        for number, fit in enumerate(each, 1)
+    }
+    return pd.DataFrame(
+        list(rows.values()), pd.MultiIndex.from_tuples(rows, names=["stage", "fit"]), list(names)
+    )

@@ -1,0 +1,179 @@
+"""A locked test, applied as it stands to a new cohort."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...base.result import Estimate
+from ...data.columns import find_columns
+from ...data.frames import as_frame, subject_index
+from ...data.levels import label_key, label_keys
+from ...data.reading.table import Provenance, fingerprint
+from ...data.splits import hold_out, row_shares
+from ...evidence.comparison import interval_columns
+from ...evidence.confidence_sets.goodness import risk_model_p_value
+from ...evidence.error_rates import error_rates, share_of
+from ...evidence.evaluation import evaluate
+from ...evidence.intervals import Sample
+from ...features.numbers import NumberTerm
+from ...locked.panel import Panel, spread
+from ...outcomes.calls import INDETERMINATE, NO_RESULT
+from ..inputs.settings import ValidationSettings
+from ..inputs.sides import choose_sides
+from ..inputs.subjects import connected, links_by_id
+from ..results.validation import Validated
+
+
+def _rates(
+    panel: Panel, sample: Sample, calls: np.ndarray, among: np.ndarray
+) -> dict[str, Estimate]:
+    cases, controls = (
+        among & (calls != NO_RESULT) & side for side in (sample.is_case, ~sample.is_case)
+    )
+    events = {
+        "sensitivity": (panel.case, cases),
+        "specificity": (panel.control, controls),
+        "cases_missed": (panel.control, cases),
+        "controls_called_cases": (panel.case, controls),
+        "no_result": (NO_RESULT, among),
+    }
+    return {
+        name: share_of(sample, (calls == call)[None], rows, 0.95)
+        for name, (call, rows) in events.items()
+    }
+
+
+def _drift(panel: Panel, values: pd.DataFrame, is_case: np.ndarray) -> pd.DataFrame:
+    rows = {}
+    for term, cells in panel.formula.read(values):
+        if not isinstance(term, NumberTerm):
+            continue
+        points = term.transformed(cells)
+        then, now = (
+            np.array(list(dict(s).values()), float)
+            for s in (panel.study_values[term.column], spread(points, is_case))
+        )
+        remarks = term.remarks(cells)
+        outside = remarks["is below the training range"] | remarks["is above the training range"]
+        rows[term.column] = (
+            *((now[:2] - then[:2]) / then[2]),
+            outside.mean(),
+            np.isnan(points).mean(),
+        )
+    columns = ["shift_in_cases", "shift_in_controls", "out_of_range", "missing"]
+    return pd.DataFrame(list(rows.values()), pd.Index(rows, name="column"), columns, dtype=float)
+
+
+def _subgroups(panel: Panel, sample: Sample, calls: np.ndarray, by: pd.DataFrame) -> pd.DataFrame:
+    rows = {}
+    for name, cells in by.items():
+        if cells.dtype.kind in "iuf" and cells.nunique() > 10:
+            cells = pd.qcut(cells, 3, duplicates="drop")
+        elif cells.nunique() > 50:
+            raise ValueError(
+                f"{name!r} has {cells.nunique()} levels, too many for subgroups. Name a coarser "
+                "column."
+            )
+        keys = label_keys(cells).fillna("").to_numpy()
+        for first in np.unique(keys, return_index=True)[1]:
+            among = keys == keys[first]
+            row: dict[str, float] = {
+                "cases": (among & sample.is_case).sum(),
+                "controls": (among & ~sample.is_case).sum(),
+            }
+            for rate, estimate in _rates(panel, sample, calls, among).items():
+                row |= interval_columns(rate, estimate)
+            rows[name, str(cells.iloc[first]) if keys[first] else "(empty)"] = row
+    return pd.DataFrame(
+        list(rows.values()), pd.MultiIndex.from_tuples(rows, names=["column", "level"])
+    )
+
+
+def validate_panel(panel: Panel, table: Any, settings: ValidationSettings) -> Validated:
+    frame = as_frame(table)
+
+    def column(name: str, role: str) -> pd.Series:
+        return frame[find_columns([name], frame.columns, f"named as {role}")[0]]
+
+    labels = column(settings.outcome, "the outcome")
+    stated = [settings.case, settings.control]
+    if not any(stated):
+        present = set(label_keys(labels))
+        stated = [
+            [name for name in side if label_key(name) in present]
+            for side in (panel.case_labels, panel.control_labels)
+        ]
+        stated = stated if all(stated) else [[], []]
+    sides, notes, digest = (
+        choose_sides(labels, *stated),
+        Provenance.of(frame).notes,
+        fingerprint(frame),
+    )
+    frame, is_case = (
+        frame.set_axis(subject_index(frame, settings.id))[sides.used],
+        sides.is_case[sides.used],
+    )
+    notes += sides.notes
+    groups, id = (
+        name and column(name, "id or groups").name for name in (settings.groups, settings.id)
+    )
+    unused = frame.columns.difference([labels.name, *panel.columns]).tolist()
+    subjects = connected(links_by_id(frame, groups, id, unused, notes))
+
+    results = panel.predict(frame)
+    calls, score = results["call"].to_numpy(), results["score"].to_numpy()
+    scored, definite = calls != NO_RESULT, np.isin(calls, [panel.case, panel.control])
+    if len(np.unique(is_case[scored])) < 2:
+        raise ValueError(
+            f"Cases or controls all got no result: {results['flags'][~scored].iloc[0]}. Complete "
+            "the table."
+        )
+    sample, names = (
+        Sample(is_case, subjects, row_shares(is_case, subjects)),
+        [panel.case, panel.control, INDETERMINATE, NO_RESULT],
+    )
+    counts = {
+        side: [int((calls[member] == name).sum()) for name in names]
+        for side, member in (("cases", is_case), ("controls", ~is_case))
+    }
+
+    def options(rows: np.ndarray) -> dict[str, Any]:
+        return {
+            "groups": None if subjects is None else subjects[rows],
+            "prevalence": settings.prevalence,
+        }
+
+    two_way = None
+    if len(np.unique(is_case[definite])) == 2:
+        two_way = error_rates(is_case[definite], calls[definite] == panel.case, **options(definite))
+    log_odds = score + panel.risk_shift
+    one_each = hold_out(
+        scored, len(frame), subjects, np.random.default_rng(settings.random_state)
+    ).test
+    return Validated(
+        panel=panel,
+        labels=sides.counts,
+        calls=results.assign(is_case=is_case),
+        counts=pd.DataFrame(counts, pd.Index(names, name="call")),
+        rates=_rates(panel, sample, calls, np.ones(len(frame), bool)),
+        error_rates=two_way,
+        evaluation=evaluate(
+            is_case[scored],
+            log_odds=log_odds[scored],
+            training_prevalence=panel.prevalence,
+            **options(scored),
+        ),
+        fit_p_value=risk_model_p_value(
+            is_case[one_each], log_odds=log_odds[one_each], random_state=settings.random_state
+        ),
+        drift=_drift(panel, panel.own_columns(frame), is_case),
+        subgroups=_subgroups(
+            panel,
+            sample,
+            calls,
+            frame[find_columns(settings.subgroups, frame.columns, "named as a subgroup")],
+        ),
+        notes=notes,
+        data_sha256=digest,
+    )

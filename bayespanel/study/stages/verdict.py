@@ -1,0 +1,153 @@
+"""What a study concludes from its stages: whether markers help, and whether a test is released."""
+
+import sys
+from dataclasses import replace
+from importlib.metadata import version
+
+import numpy as np
+
+from ...base.messages import counted, listed
+from ...decision.criterion import NPCResult
+from ...evidence.comparison import Comparison, paired_difference
+from ...evidence.evaluation import Evaluation
+from ...model.summary import effective_markers
+from ...selection.path import NEGLIGIBLE_BITS
+from ..inputs.plan import Plan
+from ..results.record import Headline, Record, StoredEstimate
+from ..results.study import Study
+from ..results.wording import answer
+from .evidence import Evidence
+from .locking import Locked
+from .tables import tabulate
+
+_LIBRARIES = ("bayespanel", "numpy", "scipy", "pandas", "scikit-learn", "numba", "cmdstanpy")
+_CHANCE = "There is no locked test, as any panel would rest on chance."
+
+
+def _gains_likelihood(evidence: Comparison) -> bool:
+    gain = evidence.difference("full")
+    return gain.lower > 0 and gain.value > NEGLIGIBLE_BITS
+
+
+def _ranks_better(evidence: Comparison) -> bool:
+    """A second look, so it is strict. Unlike log-likelihood, C is not undone by one outlier."""
+    full, baseline = evidence.evaluations["full"], evidence.evaluations["baseline"]
+    return paired_difference(replace(full, confidence=0.999), baseline, "c_statistic").lower > 0
+
+
+def _is_informative(evidence: Comparison) -> bool:
+    return _gains_likelihood(evidence) or _ranks_better(evidence)
+
+
+def _may_use_markers(plan: Plan, evidence: Comparison) -> bool:
+    return plan.settings.size not in ("auto", "npc") or _is_informative(evidence)
+
+
+def worth_locking(plan: Plan, evidence: Comparison) -> bool:
+    """Whether locking could lead to a test that is released."""
+    has_something = plan.findings.having("covariate") or _may_use_markers(plan, evidence)
+    return bool(plan.targets and has_something)
+
+
+def _withheld(plan: Plan, locked: Locked | None, evidence: Comparison) -> str:
+    """Why there is no locked test, or "" if there is one."""
+    if locked is None:
+        return _CHANCE if plan.targets else plan.target_note
+    panel = locked.final.panel
+    if panel is None:
+        return (
+            "There is no locked test, because gaps in the chosen markers left too few subjects: "
+            f"{locked.final.failure}"
+        )
+    if not panel.columns:
+        return (
+            "There is no locked test: among the subjects left for training, no marker was shown "
+            "to help."
+        )
+    return _CHANCE if panel.markers and not _may_use_markers(plan, evidence) else ""
+
+
+def _overconfidence(full: Evaluation) -> str:
+    rows = full.predictions
+    worst = rows["log_odds"].where(rows["is_case"], -rows["log_odds"]).nsmallest(3).index
+    return (
+        "The markers clearly raise C, but confidently wrong predictions leave the gain in "
+        f"log-likelihood in doubt. Check the values and labels of rows {listed(worst)}."
+    )
+
+
+def conclude(
+    plan: Plan, weighed: Evidence, criterion: NPCResult | None, locked: Locked | None
+) -> Study:
+    (path, evidence), tables = weighed, tabulate(plan, weighed, criterion, locked)
+    fits = tables["convergence"]
+    full, baseline = path.full, evidence.evaluations["baseline"]
+    is_case = plan.cohort.outcome.is_case
+    informative, problems = _is_informative(evidence), list(plan.problems)
+    if informative and not _gains_likelihood(evidence):
+        problems.append(_overconfidence(full))
+    why_no_test, panel = _withheld(plan, locked, evidence), None
+    if locked is not None and locked.final.panel is not None and not why_no_test:
+        by_side = plan.sides.counts.groupby("side").groups
+        panel = locked.final.panel.sealed(
+            case_labels=list(by_side["case"]), control_labels=list(by_side["control"])
+        )
+        if failed := sum(attempt.panel is None for attempt in locked.outer):
+            problems.append(
+                f"{counted(failed, 'outer split')} had too few subjects to set a cut-off and "
+                "could not be counted."
+            )
+    if failed := int((~fits["converged"]).sum()):
+        first = fits[~fits["converged"]].iloc[0]
+        problems.insert(
+            0,
+            f"{failed} of {len(fits)} fits did not converge. In {first.name[0]}: "
+            f"{first['message']}",
+        )
+    effective = effective_markers(path.search.model_.draws_)
+    headline = Headline(
+        markers_add_information=informative,
+        gain_over_baseline_bits=StoredEstimate.of(evidence.difference("full")),
+        **{
+            name: StoredEstimate.of(full.estimate(name))
+            for name in ("c_statistic", "lambda_bits", "calibration_slope")
+        },
+        **{
+            f"baseline_{name}": StoredEstimate.of(baseline.estimate(name))
+            for name in ("c_statistic", "lambda_bits")
+        },
+        effective_markers=effective and StoredEstimate.of(effective),
+        ranking=path.ranking,
+        suggested_size=path.suggested_size if informative else path.sizes[0],
+        locked_markers=panel.markers if panel else None,
+        locked_test={name: StoredEstimate.of(rate) for name, rate in locked.rates.items()}
+        if locked and panel
+        else {},
+        no_result_share=panel.predict(plan.cohort.X)["score"].isna().mean() if panel else None,
+        converged=bool(fits["converged"].all()),
+    )
+    levels = {target.name: target.level for target in plan.targets}
+    record = Record(
+        versions={name: version(name) for name in _LIBRARIES} | {"python": sys.version.split()[0]},
+        data_sha256=plan.data_sha256,
+        settings=plan.settings,
+        case=plan.sides.case_name,
+        control=plan.sides.control_name,
+        n_cases=int(is_case.sum()),
+        n_controls=int((~is_case).sum()),
+        n_subjects=len(is_case)
+        if plan.cohort.groups is None
+        else len(np.unique(plan.cohort.groups)),
+        n_markers=len(plan.findings.having("marker")),
+        n_folds=plan.n_folds,
+        covariates=plan.findings.having("covariate"),
+        sensitivity=levels.get("sensitivity"),
+        specificity=levels.get("specificity"),
+        target_note=plan.target_note,
+        why_no_test=why_no_test,
+        problems=problems,
+        notes=plan.notes,
+        headline=headline,
+    )
+    record = record.model_copy(update={"summary": answer(record, panel)})
+    return Study(record, tables, path.search.model_, panel, plan.record.source)

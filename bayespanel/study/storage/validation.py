@@ -1,0 +1,35 @@
+"""A validation as a folder."""
+
+from pathlib import Path
+
+from ...base.files import csv_text, write_text
+from ...base.result import Estimate
+from ..results.record import StoredEstimate, ValidationRecord
+from ..results.validation import Validated
+from .folder import staged
+
+
+def save_validation(result: Validated, folder: Path, overwrite: bool) -> None:
+    from ..report.pages import write_validation_report  # loads matplotlib
+
+    if (folder / "study.json").exists():
+        raise FileExistsError(f"{folder} holds a study. Name another folder for the validation.")
+    names = "labels", "calls", "counts", "drift", "subgroups"
+    tables = {name: getattr(result, name) for name in names}
+    tables |= {"rates": result.to_frame(), "evidence": result.evaluation.to_frame()}
+    tables |= {"error_rates": result.error_rates.to_frame()} if result.error_rates else {}
+    figures = result.rates | {name: Estimate(*row) for name, row in tables["evidence"].iterrows()}
+    record = ValidationRecord(
+        panel_sha256=result.panel.sha256,
+        data_sha256=result.data_sha256,
+        problems=result.problems,
+        notes=result.notes,
+        summary=result.sentences,
+        fit_p_value=result.fit_p_value,
+        headline={name: StoredEstimate.of(estimate) for name, estimate in figures.items()},
+    )
+    with staged(folder, "validation.json", overwrite) as stage:
+        for name, table in tables.items():
+            write_text(stage / "tables" / f"{name}.csv", csv_text(table))
+        write_text(stage / "validation.json", record.model_dump_json(indent=2) + "\n")
+        write_validation_report(result, stage)
