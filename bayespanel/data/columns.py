@@ -1,5 +1,6 @@
 """Finding columns by name or pattern, and saying what was probably meant when that fails."""
 
+import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
@@ -17,6 +18,11 @@ def column_list(columns: Columns) -> list[str]:
 
 def _folded(name: object) -> str:
     return " ".join(unicodedata.normalize("NFKC", str(name)).split()).casefold()
+
+
+def bare_name(name: object) -> str:
+    """A name without its case or punctuation: `Sample ID`, `sample_id` and `SampleID` agree."""
+    return re.sub(r"[^\w\t]+|_", "", str(name).casefold())
 
 
 def find_columns(wanted: Iterable[str], available: Iterable[str], role: str) -> list[str]:

@@ -1,18 +1,32 @@
 """Turn whatever an estimator is given into a frame with named columns of known kind."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..base.limits import require_within_limits
 from ..base.messages import listed
 from .cells import parse_cells
 from .columns import find_columns, require_columns
 
 
+def _from_anndata(data: Any) -> pd.DataFrame:
+    """`obs` beside the matrix. Its columns describe the samples, so a study makes none a marker."""
+    require_within_limits(*data.shape)
+    frame = pd.concat([data.obs, data.to_df()], axis=1).rename_axis(
+        index=data.obs.index.name or "sample", columns=None
+    )
+    frame.attrs = {"bayespanel": json.dumps({"descriptors": list(map(str, data.obs.columns))})}
+    return frame
+
+
 def as_frame(X: Any) -> pd.DataFrame:
     """A frame with distinct text names. The columns of an array are called x0, x1, ..."""
+    if hasattr(X, "obs") and hasattr(X, "to_df"):
+        X = _from_anndata(X)
     if not isinstance(X, pd.DataFrame) and hasattr(X, "to_pandas"):
         X = X.to_pandas()
     if not isinstance(X, pd.DataFrame):
@@ -100,7 +114,8 @@ def numeric_values(frame: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
     whole[:, numeric] = values
     for j in np.flatnonzero(~numeric):
         cells = frame.iloc[:, positions[j]]
-        whole[:, j], _, unread = parse_cells(cells)
+        parsed = parse_cells(cells)
+        whole[:, j], unread = parsed.values, parsed.unread
         if unread.any():
             raise ValueError(
                 f"Column {cells.name!r} should hold numbers, but has "

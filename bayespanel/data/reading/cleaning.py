@@ -1,121 +1,142 @@
-"""From a file's cells to named columns of numbers or text, with nothing guessed silently."""
+"""From a file's cells to columns of numbers or text, with nothing guessed silently."""
 
 import re
 import unicodedata
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from ...base.messages import listed
-from ..cells import GAPS, parse_cells
-from ..frames import as_frame
-from .formats import Raw
-from .margins import end_of_samples, holds_units
+from ...base.messages import counted, listed
+from ..cells import GAPS, NUMBER, PERCENT, Cells, parse_cells
+from .containers.grid import cell_text
+from .decimals import is_ambiguous
+from .sheet import Sheet
 
-
-@dataclass
-class Sheet:
-    """A table while it is being read. Steps that drop or move cells treat both frames alike."""
-
-    frame: pd.DataFrame
-    beyond_limit: pd.DataFrame  # booleans, for those columns that have any such cell
-    notes: list[str] = field(default_factory=list)
-    descriptors: list[str] = field(default_factory=list)
+# Beside these, NA is North America.
+_REGIONS = {"AF", "AS", "EU", "OC", "SA", "LA", "EMEA", "APAC", "LATAM", "ROW"}
 
 
-def _tidy_name(name: object) -> str:
-    return " ".join(unicodedata.normalize("NFC", str(name)).replace("\u200b", "").split())
+class Notation(NamedTuple):
+    """How a file writes its numbers."""
+
+    decimal: str = "."
+    is_stated: bool = False  # so the other mark can only group thousands
+
+    def parse(self, cells: ArrayLike) -> Cells:
+        return parse_cells(cells, *self)
 
 
-def _is_text(cells: pd.Series) -> bool:
-    return cells.dtype.kind not in "biuf" and not isinstance(cells.dtype, pd.CategoricalDtype)
+def tidy_name(name: object) -> str:
+    text = unicodedata.normalize("NFC", str(name))
+    return " ".join(re.sub("[\u200b\ufeff\x00-\x08\x0e-\x1b\x7f]", "", text).split())
 
 
-def _tidy_cell(cell: object, decimal: str) -> str | float:
-    text = "" if pd.isna(cell) else str(cell).strip()
+def text_positions(frame: pd.DataFrame) -> list[int]:
+    return [
+        j
+        for j, dtype in enumerate(frame.dtypes.tolist())
+        if dtype.kind not in "biuf" and not isinstance(dtype, pd.CategoricalDtype)
+    ]
+
+
+def replaced(frame: pd.DataFrame, columns: Mapping[Any, Any]) -> pd.DataFrame:
+    """With new contents for some columns, in a time that does not grow with their number."""
+    if not columns:
+        return frame
+    new = pd.DataFrame(columns, frame.index)
+    return pd.concat([frame.drop(columns=list(columns)), new], axis=1)[frame.columns]
+
+
+def _tidy_cell(cell: object, gaps: Collection[str]) -> str | float:
     if isinstance(cell, float):  # a workbook's number, in a column that also holds text
-        text = text.replace(".", decimal)
+        return cell
+    text = "" if cell is None or cell is pd.NA or cell is pd.NaT else str(cell).strip()
     text = text[1:-1] if len(text) > 1 and text[0] == text[-1] == '"' else text
-    return np.nan if text.lower() in GAPS and text != "Na" else text  # that is sodium
+    return np.nan if text.lower() in gaps and text != "Na" else text  # that is sodium
 
 
-def _as_text(cells: pd.Series, decimal: str = ".") -> pd.Series:
-    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
-    tidy = np.array([_tidy_cell(cell, decimal) for cell in distinct.tolist()], dtype=object)
-    return pd.Series(tidy[codes], cells.index, name=cells.name).infer_objects()
+def tidied(cells: pd.Series, as_written: bool = False) -> pd.Series:
+    """Without stray spaces. An empty cell is NaN; so is a word for one, unless `as_written`."""
+    codes, found = pd.factorize(cells, use_na_sentinel=False)
+    distinct = found.tolist()
+    gaps = {""} if as_written else GAPS
+    tidy = np.array([_tidy_cell(cell, gaps) for cell in distinct], dtype=object)
+    if len(distinct) < 12 and (others := {cell for cell in tidy if cell == cell}) <= _REGIONS:
+        tidy[[bool(others) and isinstance(c, str) and c.strip() == "NA" for c in distinct]] = "NA"
+    return pd.Series(tidy[codes], cells.index, object, cells.name)
 
 
-def _without_empty_parts(raw: Raw) -> tuple[pd.DataFrame, list[str]]:
-    names = [_tidy_name(name) for name in raw.frame.columns]
-    frame = raw.frame.set_axis(range(len(names)), axis=1).reset_index(drop=True)
-    text = {
-        j: _as_text(frame[j], raw.decimal)
-        for j, dtype in frame.dtypes.items()
-        if dtype.kind not in "biuf" and _is_text(frame[j])
-    }
-    frame = pd.concat([frame.drop(columns=list(text)), *text.values()], axis=1).sort_index(axis=1)
-    filled = frame.notna().to_numpy()
-    kept = [j for j, name in enumerate(names) if name or filled[:, j].any()]
-    names = [names[j] or f"column {number}" for number, j in enumerate(kept, 1)]
-    frame, counts = as_frame(frame.iloc[:, kept].set_axis(names, axis=1)), filled.sum(axis=1)
-    start, end, notes = 0, end_of_samples(frame, counts, raw.decimal), []
-    if remarks := [str(cell)[:60] for cell in frame.iloc[end:, 0].dropna()]:
-        notes.append(f"Skipped under the table: {listed(remarks, 3)}.")
-    if end and holds_units(frame):
-        notes.append(f"Skipped as a row of units: {listed(frame.iloc[0].dropna(), 3)}.")
-        start = 1
-    if start == end:
-        raise ValueError("it has a header but no rows.")
-    return frame.iloc[start:end].reset_index(drop=True), notes
+def as_text(cells: pd.Series) -> pd.Series:
+    values = cells.to_numpy(dtype=object)
+    if pd.api.types.infer_dtype(values, skipna=True) != "string":
+        values = np.array([np.nan if pd.isna(c) else cell_text(c) for c in values], dtype=object)
+    return pd.Series(values, cells.index, name=cells.name).infer_objects()
 
 
-def _refuse_misreadable(name: str, cells: pd.Series, unread: np.ndarray) -> None:
-    if not unread.any():
-        return
-    if (cells == name).any():
+def blank_codes(sheet: Sheet, codes: Sequence[str], notation: Notation, spared: set[str]) -> None:
+    """Turn the declared missing codes into gaps, in all columns but those `spared`."""
+    frame, stated = sheet.frame, parse_cells(list(codes))
+    numbers, words = stated.values[stated.kinds == NUMBER], {c.strip().casefold() for c in codes}
+    hit = frame.isin(numbers).to_numpy(copy=True)
+    hit[:, [dtype.kind == "b" for dtype in frame.dtypes]] = False
+    for j in text_positions(frame):
+        cells = frame.iloc[:, j]
+        parsed = notation.parse(cells)
+        hit[:, j] = np.isin(parsed.values, numbers) & (parsed.kinds == NUMBER)
+        hit[:, j] |= cells.notna() & cells.map(lambda cell: str(cell).casefold() in words)
+    hit[:, frame.columns.isin(spared)] = False
+    names = frame.columns[hit.any(axis=0)]
+    sheet.frame = frame.mask(hit) if len(names) else frame
+    sheet.notes.append(
+        f"Missing codes ({', '.join(codes)}) made gaps of {counted(hit.sum(), 'cell')}"
+        + (f", in {listed(names)}." if len(names) else ".")
+    )
+
+
+def _refuse_misreadable(name: str, cells: pd.Series, parsed: Cells) -> None:
+    if (unread := cells[parsed.unread]).eq(name).any() and parsed.measured.any():
         raise ValueError(f"the header appears again among the rows, in column {name!r}. Remove it.")
-    ambiguous = cells[unread][cells[unread].str.fullmatch(r"[+-]?\d{1,3}[.,]\d{3}")]
-    if len(ambiguous):
-        raise ValueError(
-            f"{ambiguous.iloc[0]!r} in column {name!r}, data row {ambiguous.index[0] + 1}, may "
-            "have a thousands separator or a decimal mark. Say which is the decimal mark, with "
-            "`decimal`."
-        )
+    for row, cell in unread.drop_duplicates().items():
+        if is_ambiguous(cell):
+            raise ValueError(
+                f"{cell!r} in column {name!r}, data row {row + 1}, may have a thousands separator "
+                "or a decimal mark. Say which is the decimal mark, with --decimal."
+            )
+    if PERCENT in parsed.kinds:
+        bare = np.abs(parsed.values[parsed.kinds == NUMBER])
+        if bare.any() and bare.max() <= 1:
+            raise ValueError(
+                f"column {name!r} has percentages and also {bare.max():g}, which may be a "
+                "fraction. Write all its values in one way."
+            )
 
 
-def clean(raw: Raw, text_columns: Collection[str], decimal_is_stated: bool) -> Sheet:
-    frame, notes = _without_empty_parts(raw)
-    if (
-        all(re.fullmatch(r"-?\d+\.\d+", name) for name in frame.columns[-3:])
-        and frame.shape[1] < 50
-    ):
-        raise ValueError("its first row holds numbers. Add a header row that names the columns.")
-    replaced, beyond = {}, {}
-    for name, dtype in frame.dtypes.items():
-        if name.casefold() in text_columns:
-            replaced[name] = _as_text(frame[name].convert_dtypes())
-        elif dtype.kind not in "biuf" and _is_text(cells := frame[name]):
-            values, beyond_limit, unread = parsed = parse_cells(
-                cells, raw.decimal, decimal_is_stated
-            )
-            _refuse_misreadable(name, cells, unread)
-            text = cells.dropna().tolist()
-            zero_padded = all(map(str.isdigit, text)) and any(c[0] == "0" != c for c in text)
-            if zero_padded or not parsed.mostly_numbers:
-                continue
-            # What has no number stays as text, for the model to resolve or to refuse by name.
-            stays = unread | np.isinf(values)
-            replaced[name] = (
-                pd.Series(values, dtype=object).mask(stays, cells)
-                if stays.any()
-                else pd.Series(values)
-            )
-            if beyond_limit.any():
-                beyond[name] = beyond_limit
-    if replaced:
-        frame = pd.concat([frame.drop(columns=list(replaced)), pd.DataFrame(replaced)], axis=1)[
-            frame.columns
-        ]
-    return Sheet(frame, pd.DataFrame(beyond, frame.index), raw.notes + notes, list(raw.descriptors))
+def _is_zero_padded(cells: pd.Series) -> bool:
+    text = cells.dropna().tolist()
+    digits = all(isinstance(cell, str) and cell.isdigit() for cell in text)
+    return digits and any(cell[0] == "0" != cell for cell in text)
+
+
+def settle_types(sheet: Sheet, notation: Notation, text_columns: Collection[str]) -> None:
+    """Make each column numbers or text. What has no number stays as text among the numbers."""
+    frame = sheet.frame
+    changed = {name: as_text(frame[name]) for name in text_columns}
+    for name in frame.columns[text_positions(frame)].difference(changed, sort=False):
+        parsed = notation.parse(cells := frame[name])
+        _refuse_misreadable(name, cells, parsed)
+        if not parsed.mostly_numbers or _is_zero_padded(cells):
+            changed[name] = as_text(cells)
+            continue
+        stays = parsed.unread | np.isinf(parsed.values)
+        # With no measurement beside it, `<46` may be a band. Only a model can tell.
+        if not parsed.measured.any():
+            stays |= parsed.beyond_limit & (parse_cells(cells).values == parsed.values)
+        values = pd.Series(parsed.values, frame.index)
+        changed[name] = values.astype(object).mask(stays, cells) if stays.any() else values
+        if parsed.beyond_limit.any():
+            stated = frame.index[parsed.beyond_limit]
+            sheet.beyond_limit[name] = np.union1d(stated, sheet.beyond_limit.get(name, stated))
+    sheet.frame = replaced(frame, changed)
