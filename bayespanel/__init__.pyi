@@ -41,6 +41,7 @@ from .evidence.planning import learning_curve as learning_curve
 from .evidence.planning import theoretical_learning_curve as theoretical_learning_curve
 from .features.categories import UnseenLevelWarning as UnseenLevelWarning
 from .features.preprocessor import Preprocessor as Preprocessor
+from .fitting.covariates import MissingCovariateWarning as MissingCovariateWarning
 from .model.classifier import PanelClassifier as PanelClassifier
 from .model.diagnostics import ConvergenceWarning as ConvergenceWarning
 from .model.diagnostics import Diagnostics as Diagnostics

@@ -24,6 +24,8 @@ SIMULATIONS = {
     "intervals": "intervals.coverage",
     "confidence-sets": "confidence_sets.coverage",
     "guarantees": "guarantees.violations",
+    "studies": "studies.conclusions",
+    "wild-cells": "studies.wild_cells",
     "held-out": "guarantees.held_out_numbers",
     "rejection": "rejection.comparison",
 }

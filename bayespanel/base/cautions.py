@@ -15,7 +15,7 @@ def silenced_categories() -> Warnings:
 
 @contextmanager
 def silenced(*categories: type[Warning]) -> Iterator[None]:
-    token = _silenced.set(categories)
+    token = _silenced.set(_silenced.get() + categories)
     try:
         yield
     finally:

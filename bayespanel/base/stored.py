@@ -1,12 +1,18 @@
 """Stored formats: their parts, their versions, and the one step that upgrades old files."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+
+def added_field() -> Any:
+    """A field that a later version added. Older files lack it, and are written again without it."""
+    return Field(None, exclude_if=lambda value: value is None)
 
 
 class Stored(BaseModel):
@@ -81,3 +87,6 @@ class Format:
             if old in self.migrations:
                 content = self.migrations[old](content) | {"format_version": old + 1}
         return content
+
+    def read(self, path: Path) -> Content:
+        return self.upgraded(json.loads(path.read_text(encoding="utf-8-sig")))

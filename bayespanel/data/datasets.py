@@ -18,7 +18,10 @@ def load_breast_cancer() -> tuple[pd.DataFrame, pd.Series]:
 
 
 def write_breast_cancer(path: Path) -> Path:
-    """Write those data as a CSV file whose outcome column is "diagnosis"."""
+    """Write those data as a CSV file whose outcome column is "diagnosis". It replaces no other."""
     X, y = load_breast_cancer()
-    write_text(path, csv_text(pd.concat([y, X], axis=1)))
+    text = csv_text(pd.concat([y, X], axis=1))
+    if path.exists() and path.read_bytes().splitlines() != text.encode().splitlines():
+        raise FileExistsError(f"{path} holds other data. Move it, or name another folder.")
+    write_text(path, text)
     return path

@@ -9,6 +9,7 @@ import pandas as pd
 from ..base.messages import listed
 from .cells import parse_cells
 from .columns import find_columns, require_columns
+from .levels import label_keys
 
 
 def as_frame(X: Any) -> pd.DataFrame:
@@ -147,3 +148,11 @@ def with_settled_kinds(X: Any) -> Any:
         if not cells.mostly_numbers and not np.isnan(cells.values).all()
     ]
     return X.astype(dict.fromkeys(mixed, "category")) if mixed else X
+
+
+def has_values(frame: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
+    """Which rows have no gap in these columns."""
+    categories = category_columns(frame, columns)
+    numbers = numeric_values(frame, [name for name in columns if name not in categories])
+    levels = [label_keys(frame[name]).notna() for name in categories]
+    return np.asarray(np.column_stack([~np.isnan(numbers), *levels]).all(axis=1))

@@ -24,6 +24,8 @@ class Cutoff(Result):
     ----------
     misses : int
         How many of the `held_out` protected subjects may lie on the wrong side of it.
+    without_result : int
+        How many more were held out, but had no score.
     violation_bound : float
         The chance, at most the target's `delta`, that the true rate is below the target.
     """
@@ -32,6 +34,7 @@ class Cutoff(Result):
     target: Target
     held_out: int
     misses: int
+    without_result: int = 0
 
     @property
     def violation_bound(self) -> float:

@@ -12,6 +12,7 @@ from scipy import special
 from ..base.checks import require_positive, require_share
 
 FEWEST_TO_LEARN_FROM = 10
+GROUPS_COUNT_ONCE = " The rows of one group count as one."
 _CONVENTIONAL_LEVELS = (0.99, 0.95, 0.9, 0.85, 0.8, 0.75, 0.7, 0.6, 0.5)
 
 
@@ -80,7 +81,7 @@ class Target:
                 held_out += 1
             yield held_out
 
-    def held_out(self, class_size: int) -> int:
+    def held_out(self, class_size: int, *, grouped: bool = False) -> int:
         """The step nearest to half of the class. It depends on nothing but the class's size."""
         most, best = class_size - FEWEST_TO_LEARN_FROM, None
         for step in self.steps():
@@ -88,7 +89,7 @@ class Target:
                 break
             best = step
         if best is None:
-            raise TooFewSubjects(self._refusal(class_size))
+            raise TooFewSubjects(self._refusal(class_size) + GROUPS_COUNT_ONCE * grouped)
         return best
 
     def at(self, level: float) -> Self:

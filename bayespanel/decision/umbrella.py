@@ -1,6 +1,8 @@
 """Any scoring classifier, with a cut-off that keeps a promise about one error rate."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import takewhile
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -30,7 +32,7 @@ def protected_rows(cohort: Cohort, target: Target) -> np.ndarray:
 def number_to_hold_out(cohort: Cohort, target: Target, stated: int | None = None) -> int:
     available = count_subjects(protected_rows(cohort, require_target(target)), cohort.groups)
     if stated is None:
-        return target.held_out(available)
+        return target.held_out(available, grouped=cohort.groups is not None)
     if not target.min_held_out <= stated < available:
         raise ValueError(
             f"held_out must be at least {target.min_held_out} for {target}, and below the "
@@ -42,30 +44,53 @@ def number_to_hold_out(cohort: Cohort, target: Target, stated: int | None = None
 def _allowing_for_gaps(
     cohort: Cohort, target: Target, planned: int, seed: int, rows: np.ndarray
 ) -> int:
-    """Hold out more if gaps could leave too few held-out subjects with a result.
+    """Hold out enough for the number with a result to reach one of the target's steps.
 
-    The rate of gaps is judged only from subjects who train whatever number is chosen.
+    Given that the table has gaps, their rate is judged only from subjects who train whatever
+    number is chosen.
     """
+    missing = np.asarray(pd.isna(cohort.X))
     member = protected_rows(cohort, target) & rows
+    if not missing[member].any():
+        return planned
     available = count_subjects(member, cohort.groups)
     most = max(available - max(available // 3, FEWEST_TO_LEARN_FROM), planned)
     always_train = hold_out(member, most, cohort.groups, generator(seed)).train
     always_train = always_train[rows[always_train]]
-    gaps = np.asarray(pd.isna(take_rows(cohort.X, always_train)))
+    gaps = missing[always_train]
     # The panel is not known yet, so suppose that it takes the columns with most gaps.
     whole: Any = ~gaps[:, np.argsort(gaps.sum(axis=0))[-_GAPPIEST_COLUMNS:]].any(axis=1)
-    # Rare gaps are easily underestimated, and a single one can leave too few.
-    overall = 1.0 if whole.all() else exact_proportion(whole.sum(), len(whole), 0.95).lower
-    complete = whole[member[always_train]].mean().clip(max=overall)
+    likely = whole[member[always_train]].mean()
+    # Rare gaps are easily underestimated, and a single one can cost a step.
+    complete = min(likely, exact_proportion(whole.sum(), len(whole), 0.95).lower)
+    steps = takewhile(lambda step: step <= planned, target.steps())
+    aim = min(steps, key=lambda step: abs(step - planned * likely))
     counts = np.arange(planned, most + 1)
-    enough = stats.binom.sf(target.min_held_out - 1, counts, complete) >= 0.999
+    enough = stats.binom.sf(aim - 1, counts, complete) >= 0.999
     return int(counts[enough.argmax()] if enough.any() else most)
 
 
 class FittedCutoffs(NamedTuple):
     estimator: Any
     cutoffs: list[Cutoff]
-    held_out_rows: np.ndarray
+    held_out: list[np.ndarray]  # the rows that set each cut-off
+    training_rows: np.ndarray
+
+
+def set_cutoffs(
+    fitted: Any,
+    cohort: Cohort,
+    targets: Sequence[Target],
+    held_out: Sequence[np.ndarray],
+    complete_only: bool,
+) -> list[Cutoff]:
+    cutoffs = []
+    for target, rows in zip(targets, held_out, strict=True):
+        subjects = take_rows(cohort.X, rows)
+        scores = case_scores(fitted, subjects, cohort.outcome.case)
+        cutoff = np_cutoff(scores[fitted.has_result(subjects)] if complete_only else scores, target)
+        cutoffs.append(replace(cutoff, without_result=len(rows) - cutoff.held_out))
+    return cutoffs
 
 
 def fit_and_cut(
@@ -87,14 +112,8 @@ def fit_and_cut(
         training &= np.isin(np.arange(len(training)), split.train)
         held.append(split.test)
     fitted = cohort.fit(estimator, np.flatnonzero(training), fit_seed, as_fold=False)
-    cutoffs = []
-    for target, rows in zip(targets, held, strict=True):
-        subjects = take_rows(cohort.X, rows)
-        scores = case_scores(fitted, subjects, cohort.outcome.case)
-        cutoffs.append(
-            np_cutoff(scores[fitted.has_result(subjects)] if complete_only else scores, target)
-        )
-    return FittedCutoffs(fitted, cutoffs, np.sort(np.concatenate(held)))
+    cutoffs = set_cutoffs(fitted, cohort, targets, held, complete_only)
+    return FittedCutoffs(fitted, cutoffs, held, np.flatnonzero(training))
 
 
 class CutoffClassifier(BinaryClassifier):
@@ -116,12 +135,13 @@ class CutoffClassifier(BinaryClassifier):
                 "complete_only needs an estimator with has_result: a ProjectedClassifier."
             )
         cohort = Cohort.of(X, y, groups, stated_case(self))
-        self.classes_, self.case_ = cohort.outcome.classes, cohort.outcome.case
+        self._adopt_labels(cohort.outcome)
+        self.cohort_prevalence_ = cohort.outcome.mean
         return cohort
 
     def _adopt(self, cut: FittedCutoffs) -> None:
         adopt(self, cut.estimator)
-        self.held_out_rows_ = cut.held_out_rows
+        self.split_, self.held_out_rows_ = cut, np.sort(np.concatenate(cut.held_out))
 
     def case_score(self, X: Any) -> np.ndarray:
         """The score that is cut, rising towards the case; shape (subjects,)."""

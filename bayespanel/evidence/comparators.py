@@ -11,6 +11,7 @@ from ..data.columns import Columns
 from ..data.frames import scoring_frame, training_frame, with_settled_kinds
 from ..data.splits import class_folds
 from ..features.preprocessor import Preprocessor
+from ..fitting.covariates import training_outcome
 from ..fitting.estimators import LogOddsClassifier
 from ..outcomes.binary import read_outcome
 from ..runtime.seeds import Seed
@@ -65,7 +66,9 @@ class PenalizedClassifier(LogOddsClassifier):
             raise ValueError(f'penalty takes "lasso" or "ridge", not {self.penalty!r}.')
         outcome = read_outcome(y, self.case, groups, may_guess=True)
         frame = with_settled_kinds(training_frame(self, X, y))
-        self.classes_, self.case_, self.prevalence_ = outcome.classes, outcome.case, outcome.mean
+        self._adopt_labels(outcome)
+        outcome = training_outcome(outcome, self, frame)
+        self.prevalence_ = outcome.mean
 
         def posed(train: np.ndarray) -> tuple[Preprocessor, Penalised]:
             """The problem of all rows, preprocessed and weighted as if the others were absent."""
@@ -99,7 +102,7 @@ class PenalizedClassifier(LogOddsClassifier):
         self.coef_ = pd.Series(coef[1:], self.preprocessor_.terms_.index, name="coef")
         return self
 
-    def log_odds(self, X: Any) -> np.ndarray:
+    def _log_odds(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "coef_")
         design = self.preprocessor_.transform(scoring_frame(self, X))
         return self.intercept_ + design @ self.coef_.to_numpy()

@@ -19,7 +19,7 @@ _PAIRED = ("log_likelihood_bits", "c_statistic", "lambda_bits")
 
 def paired_difference(first: Evaluation, second: Evaluation, measure: str) -> Estimate:
     difference = first.data.measure(measure).minus(second.data.measure(measure))
-    return first.data.sample.estimate(difference, first.confidence)
+    return first.data.paired_sample(second.data).estimate(difference, first.confidence)
 
 
 def interval_columns(name: str, estimate: Estimate) -> dict[str, float]:
@@ -84,7 +84,7 @@ class Comparison(Result):
         failed = [name for name, evaluation in self.evaluations.items() if not evaluation.converged]
         return (
             f"{first.kind.capitalize()} comparison, best first, with {first.confidence:.0%} "
-            f"intervals. Differences are from {self.reference!r}."
+            f"intervals. Differences are from {self.reference!r}.{first.uncounted_note}"
             + (f" Some fits of {listed(failed)} did not converge." if failed else "")
         )
 
@@ -100,7 +100,8 @@ class Comparison(Result):
 def compare(evaluations: Mapping[str, Evaluation], reference: str | None = None) -> Comparison:
     """Compare evaluations of the same subjects.
 
-    Differences are from `reference`: by default the one called "baseline", or else the first.
+    Differences are from `reference`: by default the one called "baseline", or else the first. Rows
+    that lack a covariate of any model are left out for all.
     """
     if not evaluations or not all(isinstance(e, Evaluation) for e in evaluations.values()):
         raise ValueError(
@@ -121,4 +122,7 @@ def compare(evaluations: Mapping[str, Evaluation], reference: str | None = None)
             raise ValueError(f"{pair} were not given the same groups.")
         if (first.kind == "apparent") != (other.kind == "apparent"):
             raise ValueError(f"Of {pair}, only one was tested on its own training subjects.")
+    masks = [e.data.outcome.counted for e in evaluations.values()]
+    if shared := [mask for mask in masks if mask is not None]:
+        evaluations = {name: e.among(np.all(shared, axis=0)) for name, e in evaluations.items()}
     return Comparison(dict(evaluations), reference)

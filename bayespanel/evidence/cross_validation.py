@@ -13,6 +13,7 @@ from ..base.result import tail_probabilities
 from ..data.frames import require_aligned, row_index, take_rows
 from ..data.splits import Fold, make_folds
 from ..fitting.cohort import Cohort
+from ..fitting.covariates import with_covariates
 from ..fitting.estimators import case_log_odds, diagnostics_of, stated_case
 from ..outcomes.binary import read_outcome
 from ..outcomes.classes import require_known_labels
@@ -21,10 +22,11 @@ from ..runtime.runner import run_tasks
 from ..runtime.seeds import Seed, spawn_seeds
 from .evaluation import Evaluation, evaluate
 from .predictions import Predictions
+from .training_noise import probe_rows
 
 
 class FoldResult(NamedTuple):
-    log_odds: Mapping[Any, np.ndarray]  # of the fold's test rows, for each candidate
+    log_odds: Mapping[Any, np.ndarray]  # for each candidate: of the test rows, then the probes
     diagnostics: tuple[Any, ...]
     detail: Any = None
 
@@ -37,7 +39,8 @@ def _run_fold(
     estimator: Any, cohort: Cohort, fold: Fold, seed: int, predict: Callable[..., FoldResult]
 ) -> FoldResult:
     fitted = cohort.fit(estimator, fold.train, seed)
-    return predict(fitted, take_rows(cohort.X, fold.test), cohort.outcome.case)
+    rows = np.concatenate([fold.test, probe_rows(cohort.outcome)])
+    return predict(fitted, take_rows(cohort.X, rows), cohort.outcome.case)
 
 
 def run_folds(
@@ -66,7 +69,7 @@ def gather(
     times_tested = np.zeros(len(is_case), int)
     for number, ((train, test), result) in enumerate(zip(folds, results, strict=True), 1):
         cells = times_tested[test], test
-        log_odds[cells], numbers[cells] = result.log_odds[candidate], number
+        log_odds[cells], numbers[cells] = result.log_odds[candidate][: len(test)], number
         prior[cells] = cohort.outcome.take(train).null_fit
         times_tested[test] += 1
     if not np.isfinite(log_odds).all():
@@ -76,7 +79,10 @@ def gather(
             "infinite evidence. Wrap it in CalibratedClassifierCV."
         )
     index = row_index(cohort.X, len(is_case))
-    data = Predictions(cohort.outcome, log_odds, prior, index, numbers)
+    probes = np.array(
+        [r.log_odds[candidate][len(f.test) :] for r, f in zip(results, folds, strict=True)]
+    )
+    data = Predictions(cohort.outcome, log_odds, prior, index, numbers, probes)
     diagnostics = tuple(found for result in results for found in result.diagnostics)
     return Evaluation(data, "cross-validated", diagnostics=diagnostics)
 
@@ -107,17 +113,18 @@ def cross_evaluate(
         A number of stratified folds, or a fold label for each row: give each row's site to leave
         one site out at a time.
     groups : array of shape (subjects,), optional
-        Who each row came from. A subject's rows stay in one fold.
+        Who each row came from. A subject's rows stay in one fold, and count as one subject.
     repeats : int
         How often to draw new folds. Each measure is averaged over the repeats.
     case : label, optional
-        By default the estimator's. The measures are the same whichever label it is.
+        By default the estimator's. The measures need none; risks and error rates do.
     prevalence, confidence
         As for `evaluate`.
     """
     require_share(prevalence, "prevalence")
     tail_probabilities(confidence)
     cohort = Cohort.of(X, y, groups, stated_case(estimator, case), may_guess=prevalence is None)
+    cohort = cohort.for_judging(estimator)
     folds = make_folds(cohort.outcome.is_case, cv, cohort.groups, random_state, repeats)
     results = run_folds(estimator, cohort, folds, random_state, n_jobs, "Cross-validation")
     evaluation = gather(results, None, cohort, folds)
@@ -138,7 +145,8 @@ def evaluate_model(
     This package's estimators know their `case` and `training_prevalence`; others must be told.
     """
     known = getattr(fitted, "case_", None)
-    outcome = read_outcome(y, known if case is None else case)
+    case = getattr(fitted, "stated_case_", known) if case is None else case
+    outcome = read_outcome(y, case, may_guess=known is not None)
     require_known_labels(outcome.classes, fitted.classes_)
     if training_prevalence is None:
         if not hasattr(fitted, "prevalence_"):
@@ -153,4 +161,6 @@ def evaluate_model(
     evaluation = evaluate(
         y, log_odds=log_odds, training_prevalence=training_prevalence, case=outcome.case, **options
     )
-    return replace(evaluation, diagnostics=diagnostics_of(fitted))
+    outcome = replace(evaluation.data.outcome, stated_case=outcome.stated_case)
+    data = replace(evaluation.data, outcome=with_covariates(outcome, fitted, X))
+    return replace(evaluation, data=data, diagnostics=diagnostics_of(fitted))

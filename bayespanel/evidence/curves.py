@@ -52,7 +52,7 @@ def calibration_curve(data: Predictions, confidence: float) -> pd.DataFrame:
         subjects = np.tile(data.outcome.subject, len(data.log_odds))
         totals = np.column_stack([np.bincount(subjects, near.score * x) for x in design.T])
         covariance = covariance @ (totals.T @ totals) @ covariance
-    basis = _natural_spline(grid, knots)
+    basis, covariance = _natural_spline(grid, knots), covariance * (1 + data.sample.training_noise)
     fitted, error = basis @ fits.coef[0], np.sqrt(np.vecdot(basis @ covariance, basis).clip(min=0))
     lower, upper = (expit(fitted + z * error) for z in ndtri(tail_probabilities(confidence)))
     columns = {"observed": expit(fitted), "lower": lower, "upper": upper}

@@ -88,6 +88,7 @@ def share_of(sample: Sample, event: np.ndarray, among: np.ndarray, confidence: f
         variance = ((hits - share * tries) ** 2).sum() / trials**2
         worth = share * (1 - share) / variance if variance > 1e-15 else 0
         trials = np.clip(worth, trials**2 / (tries @ tries), rows)
+    trials /= 1 + sample.training_noise
     return exact_proportion(float(share * trials), float(trials), confidence)
 
 
@@ -115,7 +116,8 @@ def count_errors(
             jaccard = true / (prevalence + false)
     rates = sensitivity, specificity, _complement(sensitivity), _complement(specificity)
     derived = (Estimate(*x.tolist()) for x in (ppv, npv, 2 * jaccard / (1 + jaccard), *ratios))
-    table = [[(c & m).sum() / len(called) for c in (called, ~called)] for m in (is_case, ~is_case)]
+    sides = [side & (sample.weight > 0) for side in (is_case, ~is_case)]
+    table = [[(c & side).sum() / len(called) for c in (called, ~called)] for side in sides]
     counts = pd.DataFrame(
         table, pd.Index(["case", "control"], name="truth"), ["positive", "negative"]
     )

@@ -10,10 +10,11 @@ from numpy.typing import ArrayLike
 from scipy.special import logit
 
 from ..base.checks import require_share
-from ..base.messages import listed
+from ..base.messages import counted, listed
 from ..base.result import Estimate, Result, choose_plot, tail_probabilities
 from ..data.frames import require_aligned, row_index
-from ..outcomes.binary import read_outcome
+from ..data.splits import count_subjects
+from ..outcomes.binary import read_outcome, require_case
 from ..outcomes.newton import newton_fit
 from . import curves, utility
 from .densities import EvidenceDensities, evidence_densities
@@ -60,7 +61,7 @@ class Evaluation(Result):
     confidence: float = 0.95
     diagnostics: tuple[Any, ...] = ()
 
-    c_statistic = _measure("c_statistic", "The area under the ROC curve.")
+    c_statistic = _measure("c_statistic", "The area under the ROC curve, within folds if any.")
     lambda_bits = _measure(
         "lambda_bits", "Mean evidence for the true class, classes weighed alike."
     )
@@ -76,6 +77,23 @@ class Evaluation(Result):
     def __post_init__(self) -> None:
         require_share(self.prevalence, "prevalence")
         tail_probabilities(self.confidence)
+        if self.prevalence is not None:
+            require_case(self.data.outcome.classes, self.data.outcome.stated_case)
+
+    @property
+    def _sided(self) -> Predictions:
+        """The predictions, for whatever depends on which label is the case."""
+        require_case(self.data.outcome.classes, self.data.outcome.stated_case)
+        return self.data
+
+    @property
+    def uncounted_note(self) -> str:
+        lacking = 0 if self.data.outcome.counted is None else (~self.data.outcome.counted).sum()
+        return f" Left out for lack of a covariate: {counted(lacking, 'row')}." * bool(lacking)
+
+    def among(self, rows: np.ndarray) -> "Evaluation":
+        """Of those subjects only for whom `rows` is true."""
+        return replace(self, data=replace(self.data, outcome=self.data.outcome.among(rows)))
 
     @property
     def case(self) -> Any:
@@ -88,7 +106,7 @@ class Evaluation(Result):
     @property
     def predictions(self) -> pd.DataFrame:
         """Each subject's outcome, log odds, risk and weight of evidence, in the subjects' order."""
-        return self.data.to_frame(self.prevalence)
+        return self._sided.to_frame(self.prevalence)
 
     def estimate(self, measure: str) -> Estimate:
         """One of the measures, such as "lambda_bits", with its interval."""
@@ -102,11 +120,15 @@ class Evaluation(Result):
         return pd.DataFrame(map(self.estimate, MEASURES), pd.Index(MEASURES, name="measure"))
 
     def _heading(self) -> str:
-        is_case = self.data.outcome.is_case
+        outcome = self.data.outcome
+        cases, controls = (
+            count_subjects((outcome.is_case == side) & (outcome.weight > 0), outcome.subject)
+            for side in (True, False)
+        )
         failed = sum(not fold.converged for fold in self.diagnostics)
         return (
-            f"{self.kind.capitalize()} evaluation on {is_case.sum()} cases ({self.case}) and "
-            f"{(~is_case).sum()} controls, with {self.confidence:.0%} intervals."
+            f"{self.kind.capitalize()} evaluation on {cases} cases ({self.case}) and "
+            f"{controls} controls, with {self.confidence:.0%} intervals.{self.uncounted_note}"
             + (f" {failed} of {len(self.diagnostics)} fits did not converge." if failed else "")
         )
 
@@ -130,32 +152,32 @@ class Evaluation(Result):
         `spike` says whether to smooth a tight cluster of values apart from the rest; by default
         that is done if a two-part mixture finds one.
         """
-        return evidence_densities(*self.data.pooled(self.data.evidence_nats), self.kind, spike)
+        return evidence_densities(*self._sided.pooled(self.data.evidence_nats), self.kind, spike)
 
     def beyond(self, bayes_factors: float | Sequence[float] = (1, 8, 32)) -> pd.DataFrame:
         """The shares of cases and of controls with evidence beyond each Bayes factor, either way.
 
         Evidence that favours the wrong class is marked `misleading`.
         """
-        return utility.shares_beyond(self.data, np.atleast_1d(bayes_factors), self.confidence)
+        return utility.shares_beyond(self._sided, np.atleast_1d(bayes_factors), self.confidence)
 
     def error_rates(self, cutoff: float = 0.5) -> ErrorRates:
         """The error rates of calling a case at a risk of `cutoff` or more."""
         require_share(cutoff, "cutoff")
-        called = self.data.risk(self.prevalence) >= cutoff
+        called = self._sided.risk(self.prevalence) >= cutoff
         return count_errors(self.data.sample, called, self.kind, self.prevalence, self.confidence)
 
     def roc_curve(self) -> pd.DataFrame:
         """Sensitivity, specificity and precision at each distinct cut-off of the evidence."""
-        return curves.roc_curve(self.data, self.prevalence)
+        return curves.roc_curve(self._sided, self.prevalence)
 
     def calibration_curve(self) -> pd.DataFrame:
         """The observed share of cases against predicted risk, smoothed, with a pointwise band."""
-        return curves.calibration_curve(self.data, self.confidence)
+        return curves.calibration_curve(self._sided, self.confidence)
 
     def risk_strata(self, edges: Sequence[float] = (0.05, 0.2, 0.5, 0.8)) -> pd.DataFrame:
         """How cases, controls and the population fall into bands of risk."""
-        return utility.risk_strata(self.data, edges, self.prevalence)
+        return utility.risk_strata(self._sided, edges, self.prevalence)
 
     def decision_curve(
         self,
@@ -163,7 +185,7 @@ class Evaluation(Result):
         others: Mapping[str, "Evaluation"] | None = None,
     ) -> pd.DataFrame:
         """Net benefit at each risk threshold: of this model, `others`, treating all and none."""
-        models = {"model": self.data} | {name: e.data for name, e in (others or {}).items()}
+        models = {"model": self._sided} | {name: e._sided for name, e in (others or {}).items()}
         return utility.decision_curve(models, thresholds, self.prevalence)
 
     def plot(self, ax: "Axes | None" = None, kind: str = "evidence") -> "Axes":

@@ -34,10 +34,11 @@ class Sample(NamedTuple):
     is_case: np.ndarray
     subject: np.ndarray | None  # each row's subject, numbered from 0, if any has several rows
     weight: np.ndarray
+    training_noise: float = 0.0  # the share by which it raises every variance
 
     @classmethod
-    def of(cls, outcome: BinaryOutcome) -> "Sample":
-        return cls(outcome.is_case, outcome.subject, outcome.weight)
+    def of(cls, outcome: BinaryOutcome, training_noise: float = 0.0) -> "Sample":
+        return cls(outcome.is_case, outcome.subject, outcome.weight, training_noise)
 
     def of_own_class(self, values: np.ndarray | float) -> np.ndarray:
         """For each row, the weighted sum of `values` over its class."""
@@ -57,9 +58,10 @@ class Sample(NamedTuple):
 
     def _spread(self, statistic: Linearised) -> tuple[float, float, float]:
         """Standard error, skewness and degrees of freedom."""
-        influence = statistic.influence
+        influence, weight = statistic.influence, self.weight
         if self.subject is not None:
-            influence = np.bincount(self.subject, influence)
+            influence, weight = (np.bincount(self.subject, each) for each in (influence, weight))
+        influence = influence[weight > 0]
         count, squares = len(influence), influence * influence
         total = squares.sum()
         if not 0 < total < np.inf or count < 3:
@@ -67,7 +69,8 @@ class Sample(NamedTuple):
         # Satterthwaite's degrees of freedom: few when a handful of subjects make up the variance.
         excess = squares @ squares / total**2 - 1 / count
         df = np.clip(2 / max(excess, 1e-300), 2, count - 2 + (count == 3))
-        return np.sqrt(total * count / (count - 2)), squares @ influence / total**1.5, df
+        variance = total * count / (count - 2) * (1 + self.training_noise)
+        return np.sqrt(variance), squares @ influence / total**1.5, df
 
     def standard_error(self, statistic: Linearised) -> float:
         return float(self._spread(statistic)[0])
@@ -100,6 +103,7 @@ class Sample(NamedTuple):
         return Estimate(value, *expit(ends).tolist())
 
     def _subjects(self, rows: np.ndarray) -> int:
+        rows = rows & (self.weight > 0)
         return int(rows.sum()) if self.subject is None else len(np.unique(self.subject[rows]))
 
 

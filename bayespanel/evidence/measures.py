@@ -30,20 +30,30 @@ def towards_truth(sample: Sample, values: np.ndarray) -> np.ndarray:
     return np.where(sample.is_case, values, -values)
 
 
-def c_statistic(sample: Sample, score: np.ndarray) -> Linearised:
-    """The share of case-control pairs in the right order, ties counting half (DeLong's form)."""
-    order = np.argsort(score)
-    ordered, is_case = score[order], sample.is_case[order]
-    tie = np.concatenate([[0], np.cumsum(ordered[1:] != ordered[:-1])])
-    cases, controls = (
-        np.bincount(tie, side * sample.weight[order]) for side in (is_case, ~is_case)
-    )
-    controls_below = (np.cumsum(controls) - controls / 2) / controls.sum()
-    cases_above = 1 - (np.cumsum(cases) - cases / 2) / cases.sum()
-    placement = np.empty(len(score))
-    placement[order] = np.where(is_case, controls_below[tie], cases_above[tie])
-    value, influence = sample.class_average(placement)
-    return Linearised(value, 2 * influence)
+def c_statistic(sample: Sample, score: np.ndarray, fold: np.ndarray | None = None) -> Linearised:
+    """The share of case-control pairs in the right order, ties counting half (DeLong's form).
+
+    Given each row's `fold`, only pairs that one model scored are counted.
+    """
+    order = np.argsort(score) if fold is None else np.lexsort((score, fold))
+    ordered, is_case, weight = score[order], sample.is_case[order], sample.weight[order]
+    block = np.zeros(len(score), int) if fold is None else fold[order]
+    starts = np.append(True, (ordered[1:] != ordered[:-1]) | (block[1:] != block[:-1]))
+    tie, block = np.cumsum(starts) - 1, block[starts]
+
+    def below_and_all(side: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        tied = np.bincount(tie, side * weight)
+        totals = np.bincount(block, tied)
+        return (np.cumsum(tied) - tied / 2 - (np.cumsum(totals) - totals)[block])[tie], totals[
+            block
+        ][tie]
+
+    (cases_below, cases), (controls_below, controls) = map(below_and_all, (is_case, ~is_case))
+    right = weight * np.where(is_case, controls_below, cases - cases_below)
+    pairs = weight * np.where(is_case, controls, cases)
+    value, influence = right.sum() / pairs.sum(), np.empty(len(score))
+    influence[order] = 2 * (right - value * pairs) / pairs.sum()
+    return Linearised(float(value), influence)
 
 
 def lambda_bits(sample: Sample, evidence_nats: np.ndarray) -> Linearised:
@@ -92,7 +102,9 @@ def calibration_intercept(sample: Sample, log_odds: np.ndarray) -> Linearised:
 
 def calibration_slope(sample: Sample, log_odds: np.ndarray) -> Linearised:
     """The slope of the outcome on the log odds: ideally 1, and below 1 if overconfident."""
-    cases, controls = log_odds[sample.is_case], log_odds[~sample.is_case]
+    cases, controls = (
+        log_odds[side & (sample.weight > 0)] for side in (sample.is_case, ~sample.is_case)
+    )
     if cases.min() >= controls.max() or cases.max() <= controls.min():
         return _unknown(sample)  # constant or perfectly separating predictions have no finite slope
     design = np.array([np.ones(len(log_odds)), log_odds]).T

@@ -179,6 +179,7 @@ def learning_curve(
     if len(set(shares)) < 3 or not all(0 < share <= 1 for share in shares):
         raise ValueError("A curve needs at least three shares, each above 0 and at most 1.")
     cohort = Cohort.of(X, y, groups, stated_case(estimator, case), may_guess=True)
+    cohort = cohort.for_judging(estimator)
     is_case = cohort.outcome.is_case
     whole = make_folds(is_case, cv, cohort.groups, random_state)
     seeds, evaluations = spawn_seeds(random_state, len(whole) + 1), {}
@@ -196,6 +197,7 @@ def learning_curve(
     statistics = [evaluation.data.measure("lambda_bits") for evaluation in evaluations.values()]
     subjects = np.arange(len(is_case)) if cohort.groups is None else cohort.groups
     influence = np.array([np.bincount(subjects, statistic.influence) for statistic in statistics])
+    influence *= np.sqrt([[1 + e.data.sample.training_noise] for e in evaluations.values()])
     values = np.array([statistic.value for statistic in statistics])
     replicates = np.random.default_rng(seeds[-1]).multivariate_normal(
         values, influence @ influence.T, 2000

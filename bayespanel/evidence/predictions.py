@@ -10,6 +10,7 @@ from scipy.special import expit, logit
 from ..outcomes.binary import BinaryOutcome
 from . import measures
 from .intervals import Linearised, Sample
+from .training_noise import training_noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,11 +22,24 @@ class Predictions:
     prior_log_odds: np.ndarray  # of the subjects that each prediction's model was trained on
     index: pd.Index
     fold: np.ndarray | None = None
+    probes: np.ndarray | None = None  # (fold, row): every fold's log odds for `probe_rows`
     _measured: dict[str, Linearised] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def sample(self) -> Sample:
-        return Sample.of(self.outcome)
+        return Sample.of(
+            self.outcome, training_noise(self.probes, self.outcome, len(self.log_odds))
+        )
+
+    def paired_sample(self, other: "Predictions") -> Sample:
+        """For the difference between two predictors, whose noise may be all that parts them."""
+        if self.probes is None or other.probes is None or self.probes.shape != other.probes.shape:
+            noise = max(self.sample.training_noise, other.sample.training_noise)
+        else:
+            with np.errstate(invalid="ignore"):
+                difference = self.probes - other.probes
+            noise = training_noise(difference, self.outcome, len(self.log_odds))
+        return Sample.of(self.outcome, noise)
 
     @cached_property
     def evidence_nats(self) -> np.ndarray:
@@ -33,7 +47,7 @@ class Predictions:
 
     @property
     def ranking(self) -> np.ndarray:
-        """What C and ROC curves order subjects by.
+        """What ROC curves order subjects by, and C where it cannot stay within folds.
 
         Between folds, a higher training prevalence means fewer cases left to test. Ranking by
         risk would push C below 0.5 for a model that knows nothing; ranking by evidence does not.
@@ -60,14 +74,28 @@ class Predictions:
             return self.measure("log_likelihood_bits").minus(prior)
         if name not in self._measured:
             on_evidence = name in ("lambda_bits", "variance_to_mean")
-            values = self.evidence_nats if on_evidence else self.log_odds
-            self._measured[name] = self._average(
-                name, self.ranking if name == "c_statistic" else values
-            )
+            arrays = [self.evidence_nats if on_evidence else self.log_odds]
+            if name == "c_statistic":
+                arrays = [self.ranking, *self._folds_for_c()]
+            self._measured[name] = self._average(name, *arrays)
         return self._measured[name]
 
-    def _average(self, name: str, values: np.ndarray) -> Linearised:
-        each = [getattr(measures, name)(self.sample, repeat) for repeat in values]
+    def _folds_for_c(self) -> list[np.ndarray]:
+        """The folds, if their own models were seen and each has both classes.
+
+        Across folds, subjects whom a category ties are parted by the luck of the training sets,
+        which runs against those tested: that would lower the baseline's C, and flatter markers.
+        """
+        if self.fold is None or self.probes is None:
+            return []
+        fold, is_case, weight = self.pooled(self.fold)
+        cases, controls = (np.bincount(fold, weight * side) for side in (is_case, ~is_case))
+        return [self.fold] if np.array_equal(cases > 0, controls > 0) else []
+
+    def _average(self, name: str, *arrays: np.ndarray) -> Linearised:
+        each = [
+            getattr(measures, name)(self.sample, *repeat) for repeat in zip(*arrays, strict=True)
+        ]
         return Linearised(*(sum(parts) / len(each) for parts in zip(*each, strict=True)))  # type: ignore[arg-type]
 
     def to_frame(self, prevalence: float | None) -> pd.DataFrame:

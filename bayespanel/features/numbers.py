@@ -14,6 +14,7 @@ from .scales import Survey, transformed
 from .terms import FormulaTerm, Terms, as_printed
 from .weighted import moments
 
+_WILD_SD = 3  # beyond a limit
 _CELLS = 2**20  # surveyed at a time, so that memory does not grow with the table
 
 
@@ -136,7 +137,7 @@ class Numbers(Terms):
             np.array(list(each), object)
             for each in (roles, roles.values(), map(transforms.__getitem__, roles))
         )
-        values, limited = numeric_values(frame, list(roles)), (choices != "none") & LIMITS
+        values, limited = numeric_values(frame, list(roles)), choices != "none"
         width = max(_CELLS // len(frame), 1)
         parts = [slice(start, start + width) for start in range(0, len(columns) or 1, width)]
         surveys = [Survey.of(values[:, part], weight, limited[part]) for part in parts]
@@ -174,6 +175,23 @@ class Numbers(Terms):
             ~np.isnan(self.log_floor),
         )
 
+    def wild_cells(self, frame: pd.DataFrame) -> list[tuple[int, str, float]]:
+        logged = ~np.isnan(self.log_floor)
+        with np.errstate(all="ignore"):
+            reach = np.where(logged, np.exp(_WILD_SD * self.scale), _WILD_SD * self.scale)
+            lowest = np.where(logged, self.lower_limit / reach, self.lower_limit - reach)
+            highest = np.where(logged, self.upper_limit * reach, self.upper_limit + reach)
+            suspect = self.take(far := (self.low < lowest) | (self.high > highest))
+            values, logged = numeric_values(frame, suspect.column.tolist()), logged[far]
+            # Under logs a zero is ordinary, and so is a negative value that is near it.
+            near_zero = logged & (values <= 0) & (values > -np.exp(suspect.fill))
+            beyond = (values < lowest[far]) | (values > highest[far])
+            rows, at = np.nonzero(beyond & ~near_zero & np.isfinite(values))
+            cells = values[rows, at]
+            scaled = np.where(logged[at], np.log(cells), cells) - suspect.centre[at]
+        order = np.argsort(-np.nan_to_num(np.abs(scaled) / suspect.scale[at], nan=np.inf))
+        return [(int(rows[k]), suspect.column[at[k]], float(cells[k])) for k in order]
+
     def export(self, slopes: np.ndarray) -> list[FormulaTerm]:
         return [self._exported(j, slope) for j, slope in enumerate(slopes)]
 
@@ -191,6 +209,3 @@ class Numbers(Terms):
             return LimitedTerm(**shared, slope=slope, log=logged, limits=limits)
         floor = as_printed(self.log_floor[j]) if logged else None
         return UnlimitedTerm(**shared, coefficient=slope, log_floor=floor)
-
-
-LIMITS = False

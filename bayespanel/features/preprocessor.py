@@ -16,7 +16,7 @@ from ..outcomes.outcome import checked_weights
 from .categories import Categories
 from .formula import Formula
 from .numbers import Numbers
-from .scales import TRANSFORMS
+from .scales import LOG_IF_POSSIBLE, TRANSFORMS
 from .terms import PRINTED_DIGITS, Terms, as_printed
 
 KINDS: tuple[type[Terms], ...] = (Numbers, Categories)
@@ -71,10 +71,12 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         choices = list(stated.values()) if isinstance(stated, Mapping) else [stated]
         if unknown := [choice for choice in choices if choice not in TRANSFORMS]:
             raise ValueError(f"marker_transform takes {listed(TRANSFORMS)}, not {listed(unknown)}.")
-        plain = dict.fromkeys(column_list(self.covariates), "none")
         if isinstance(stated, Mapping):
-            return {name: stated.get(name, "auto") for name in roles} | plain
-        return dict.fromkeys(roles, stated) | plain
+            return {name: stated.get(name, "auto") for name in roles}
+        if stated != "log":
+            return dict.fromkeys(roles, stated)
+        # What is asked of every marker is done to the covariates that allow it.
+        return {name: "log" if roles[name] == "marker" else LOG_IF_POSSIBLE for name in roles}
 
     def fit(
         self, X: Any, y: Any = None, groups: Any = None, sample_weight: ArrayLike | None = None

@@ -9,6 +9,7 @@ from .terms import as_printed
 from .weighted import Ranked, moments
 
 TRANSFORMS = ("auto", "log", "none")
+LOG_IF_POSSIBLE = "log if possible"
 _LARGEST_LOGARITHM = 35  # above any assay's log2 intensity
 _TAIL = 0.05
 _ROUNDING = 1e-9  # values that differ by no more than this share are the same
@@ -98,7 +99,8 @@ class Survey(NamedTuple):
         on_log_scale = negative[judged].any() and np.median(self.skewness[judged]) < 0.5
         spared = on_log_scale & is_marker & (self.upper <= _LARGEST_LOGARITHM)
         helped = np.abs(self.log_skewness) < 0.99 * self.skewness
-        return ((transforms == "log") | (auto & helped & ~spared)) & ~negative & (self.floor > 0)
+        asked = (transforms == "log") | (transforms == LOG_IF_POSSIBLE)
+        return (asked | (auto & helped & ~spared)) & ~negative & (self.floor > 0)
 
     def limits(self, logged: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The second most extreme values; or, should several be wild, fences on the model's scale.

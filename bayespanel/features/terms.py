@@ -67,6 +67,10 @@ class Terms(ABC):
     def export(self, slopes: np.ndarray) -> list[FormulaTerm]:
         """One part of a formula for each column, given what multiplies each of `values`."""
 
+    def wild_cells(self, frame: pd.DataFrame) -> list[tuple[int, str, float]]:
+        """The row, column and value of each training cell that looks like a slip, worst first."""
+        return []
+
     def expand(self, frame: pd.DataFrame) -> np.ndarray:
         design = self.values(frame)
         np.copyto(design, self.fill, where=np.isnan(design))

@@ -1,13 +1,15 @@
 """Subjects with known outcomes, checked once for all the fits that will use them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
+from ..base.cautions import silenced
 from ..data.frames import as_rows, require_aligned, take_rows, with_settled_kinds
 from ..outcomes.binary import BinaryOutcome, read_outcome
 from ..runtime.cluster import Bulky
+from .covariates import MissingCovariateWarning, with_covariates
 from .estimators import fit_copy, with_case
 
 
@@ -35,15 +37,21 @@ class Cohort(Bulky):
     def groups(self) -> np.ndarray | None:
         return self.outcome.subject
 
+    def for_judging(self, estimator: Any) -> Self:
+        """With only those rows counted that have the estimator's covariates."""
+        outcome = with_covariates(self.outcome, estimator, self.X)
+        return self if outcome is self.outcome else replace(self, outcome=outcome)
+
     def fit(self, estimator: Any, rows: np.ndarray, seed: int, *, as_fold: bool = True) -> Any:
         """Fit a copy of `estimator` to these rows; see `fit_copy`."""
         own = self.outcome.take(rows)
-        return fit_copy(
-            with_case(estimator, own.case),
-            take_rows(self.X, rows),
-            own.y,
-            seed,
-            as_fold=as_fold,
-            groups=own.subject,
-            sample_weight=own.sample_weight,
-        )
+        with silenced(*[MissingCovariateWarning] * as_fold):
+            return fit_copy(
+                with_case(estimator, own.stated_case),
+                take_rows(self.X, rows),
+                own.y,
+                seed,
+                as_fold=as_fold,
+                groups=own.subject,
+                sample_weight=own.sample_weight,
+            )

@@ -10,18 +10,25 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
 from sklearn.utils.validation import has_fit_parameter
 
+from ..outcomes.binary import BinaryOutcome, require_case
+
 
 class BinaryClassifier(ClassifierMixin, BaseEstimator):
     """A two-class estimator that knows which of its `classes_` is the case."""
 
     classes_: np.ndarray
     case_: Any
+    stated_case_: Any  # None if `case_` is only the later label
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         tags.input_tags.allow_nan = True
         return tags
+
+    def _adopt_labels(self, outcome: BinaryOutcome) -> None:
+        self.classes_, self.case_ = outcome.classes, outcome.case
+        self.stated_case_ = outcome.stated_case
 
     def _labels(self, is_case: np.ndarray) -> np.ndarray:
         return self.classes_[(is_case == (self.classes_[1] == self.case_)).astype(int)]
@@ -31,11 +38,17 @@ class LogOddsClassifier(BinaryClassifier, ABC):
     """scikit-learn's prediction methods, for an estimator that gives the log odds of the case."""
 
     @abstractmethod
-    def log_odds(self, X: Any) -> np.ndarray: ...
+    def _log_odds(self, X: Any) -> np.ndarray: ...
+
+    def log_odds(self, X: Any) -> np.ndarray:
+        """The logit of the risk of being a case; shape (subjects,)."""
+        log_odds = self._log_odds(X)
+        require_case(self.classes_, self.stated_case_)
+        return log_odds
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Log odds of `classes_[1]`, whichever label is the case; shape (subjects,)."""
-        return self.log_odds(X) * case_sign(self, self.case_)
+        return self._log_odds(X) * case_sign(self, self.case_)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Probabilities in the order of `classes_`; shape (subjects, 2)."""

@@ -12,14 +12,15 @@ import pandas as pd
 
 from ..base.checks import require_share
 from ..base.files import write_text
-from ..base.stored import Format, Stored, reading
+from ..base.stored import Format, Stored, added_field, reading
 from ..data.columns import find_columns
 from ..data.frames import as_frame
 from ..features.formula import Formula
 from ..features.numbers import NumberTerm
 from ..outcomes.calls import INDETERMINATE, NO_RESULT
+from .fingerprints import Fingerprints
 
-FORMAT = Format(1)
+FORMAT = Format(2)
 
 
 class Guarantee(Stored):
@@ -29,7 +30,8 @@ class Guarantee(Stored):
     at_least: float
     threshold: float
     inequality: Literal[">=", ">"]
-    held_out: int
+    held_out: int  # those with a result, on whom the promise rests
+    held_out_without_result: int | None = added_field()
     allowed_misses: int
     violation_bound: float
 
@@ -82,6 +84,7 @@ class Panel(Stored):
     training_prevalence: float
     prevalence: float
     study_values: dict[str, Spread]
+    fingerprints: Fingerprints | None = added_field()
     examples: list[Example] = []
     sha256: str = ""
 
@@ -110,12 +113,12 @@ class Panel(Stored):
                 threshold=cutoff.threshold,
                 inequality=cutoff.inequality,
                 held_out=cutoff.held_out,
+                held_out_without_result=cutoff.without_result,
                 allowed_misses=cutoff.misses,
                 violation_bound=cutoff.violation_bound,
             )
             for cutoff in test.cutoffs_
         ]
-        numeric = [pair for pair in panel.formula_.read(frame) if isinstance(pair[0], NumberTerm)]
         return cls(
             written_by=f"bayespanel {version('bayespanel')}",
             case=case,
@@ -126,10 +129,9 @@ class Panel(Stored):
             guarantees=guarantees,
             confidence=round(math.prod(cutoff.target.confidence for cutoff in test.cutoffs_), 12),
             training_prevalence=panel.prevalence_,
-            prevalence=float(is_case.mean()) if prevalence is None else prevalence,
-            study_values={
-                term.column: spread(term.transformed(cells), is_case) for term, cells in numeric
-            },
+            prevalence=test.cohort_prevalence_ if prevalence is None else prevalence,
+            study_values=_spreads(panel.formula_, frame, is_case),
+            fingerprints=Fingerprints.of(panel.formula_, frame),
         ).sealed()
 
     def sealed(self, **changes: Any) -> Self:
@@ -228,6 +230,15 @@ class Panel(Stored):
         }
         return pd.DataFrame(columns, frame.index)
 
+    def share_of_own_subjects(self, table: Any, is_case: np.ndarray) -> float:
+        """About what share of these rows were in the study that built the test."""
+        frame = self.own_columns(table)
+        now, then = _spreads(self.formula, frame, is_case), self.study_values
+        figures = np.array([[list(dict(s[n]).values()) for n in now] for s in (now, then)], float)
+        if now and np.allclose(figures[0], figures[1], rtol=1e-9, atol=0):
+            return 1.0
+        return self.fingerprints.share_recognised(self.formula, frame) if self.fingerprints else 0.0
+
     def to_json(self) -> str:
         return self.model_dump_json(indent=2) + "\n"
 
@@ -238,8 +249,7 @@ class Panel(Stored):
     def load(cls, path: str | Path) -> Self:
         """Read `panel.json`, refusing one that was edited or that this code scores differently."""
         with reading(Path(path), "a locked test"):
-            stored = json.loads(Path(path).read_text(encoding="utf-8-sig"))
-            stored = FORMAT.upgraded(stored)
+            stored = FORMAT.read(Path(path))
             panel = cls.checked(**stored)
             if _checksum(stored) != panel.sha256:
                 raise ValueError("it has been changed since it was locked. Use the original file.")
@@ -266,3 +276,11 @@ def spread(values: np.ndarray, is_case: np.ndarray) -> Spread:
         mean_in_controls=controls.mean() if len(controls) else None,
         sd=values[known].std(ddof=1) if known.sum() > 1 else None,
     )
+
+
+def _spreads(formula: Formula, frame: pd.DataFrame, is_case: np.ndarray) -> dict[str, Spread]:
+    return {
+        term.column: spread(term.transformed(cells), is_case)
+        for term, cells in formula.read(frame)
+        if isinstance(term, NumberTerm)
+    }

@@ -13,7 +13,7 @@ def score_file(
     panel: Path, source: TableSource, out: Path | None, overwrite: bool
 ) -> tuple[str, list[str]]:
     """The calls as CSV, which is also written to `out` if that is given; and notes on them."""
-    if out and out.exists() and (not overwrite or any(map(out.samefile, (source.path, panel)))):
+    if out and out.exists() and (not overwrite or any(map(out.samefile, (*source.files, panel)))):
         raise FileExistsError(
             f"{out} exists. Name another file, or give --overwrite unless it is an input."
         )

@@ -13,11 +13,13 @@ from ..base.cautions import caution
 from ..base.checks import require_positive, require_whole
 from ..base.messages import listed
 from ..base.result import tail_probabilities
-from ..data.columns import Columns
-from ..data.frames import require_aligned, scoring_frame, training_frame
+from ..data.columns import Columns, column_list
+from ..data.frames import has_values, require_aligned, scoring_frame, training_frame
+from ..data.splits import subjects_of
 from ..features.preprocessor import Preprocessor
+from ..fitting.covariates import training_outcome
 from ..fitting.estimators import LogOddsClassifier
-from ..outcomes.binary import LOGISTIC, BinaryOutcome, read_outcome
+from ..outcomes.binary import LOGISTIC, BinaryOutcome, read_outcome, require_case
 from ..outcomes.classes import require_known_labels
 from ..outcomes.outcome import Outcome
 from ..runtime.blas import single_threaded_blas
@@ -42,15 +44,18 @@ class PanelClassifier(LogOddsClassifier):
     Parameters
     ----------
     case : label, optional
-        The outcome that is modelled. By default the later of the two labels in sorted order.
+        The outcome that is modelled. Risks need it, unless the labels are 0/1 or booleans;
+        scikit-learn's own methods do not.
     covariates : list of str, optional
-        Columns that are not shrunk. Columns of text, here or among the markers, are categories.
+        Columns that are not shrunk. Rows that lack one are left out of the fit, with a warning.
+        Columns of text, here or among the markers, are categories.
     markers : list of str, optional
         By default every other column. An empty list gives the covariates-only baseline.
     prior : RegularizedHorseshoe, Horseshoe or HierarchicalNormal, optional
         By default ``RegularizedHorseshoe()``.
-    marker_transform : {"auto", "log", "none"} or a mapping from marker to one of them
-        "auto" takes logs of skewed concentrations. Markers are always standardised afterwards.
+    marker_transform : {"auto", "log", "none"} or a mapping from column to one of them
+        For markers and covariates alike. "auto" takes logs of skewed concentrations. All but "none"
+        hold wild values within limits. Columns are always standardised afterwards.
     intercept_scale, covariate_scale : float
         Standard deviations of the normal priors, in log odds.
     engine : "embedded", "stan" or StanEngine
@@ -148,7 +153,8 @@ class PanelClassifier(LogOddsClassifier):
         self._check_settings()
         outcome = read_outcome(y, self.case, groups, sample_weight, may_guess=True)
         frame = training_frame(self, X, y)
-        self.classes_, self.case_ = outcome.classes, outcome.case
+        self._adopt_labels(outcome)
+        outcome = training_outcome(outcome, self, frame)
         self.preprocessor_ = Preprocessor.like(self).fit(frame, sample_weight=outcome.weight)
         # The engines see the same float32 values, so they sample the very same posterior.
         design = self.preprocessor_.transform(frame).astype(np.float32)
@@ -163,12 +169,13 @@ class PanelClassifier(LogOddsClassifier):
             shrinkage=prior.resolve(n_markers, outcome.information),
         )
 
-    def check(self, X: Any, y: Any, groups: Any = None) -> None:
-        """Raise whatever `fit` would raise before sampling."""
+    def check(self, X: Any, y: Any, groups: Any = None) -> Preprocessor:
+        """Raise whatever `fit` would raise before sampling, and return its preprocessor."""
         copy = clone(self)
         problem = copy._pose(X, y, groups)
         if self.engine != "embedded":
             copy._sampler(problem)
+        return copy.preprocessor_
 
     def _sampler(self, problem: Problem) -> Sampler:
         seeds = spawn_seeds(self.random_state, self.chains)
@@ -185,7 +192,7 @@ class PanelClassifier(LogOddsClassifier):
         Parameters
         ----------
         X : DataFrame or array of shape (subjects, columns)
-            Gaps are filled with the median, or a category's average.
+            A marker's gaps are filled with the median, or a category's average.
         y : array of shape (subjects,)
         groups : array of shape (subjects,), optional
             Who each row came from. The rows of one subject and class together count as one.
@@ -220,7 +227,7 @@ class PanelClassifier(LogOddsClassifier):
         check_is_fitted(self, "draws_")
         return self.preprocessor_.transform(scoring_frame(self, X))
 
-    def log_odds(self, X: Any) -> np.ndarray:
+    def _log_odds(self, X: Any) -> np.ndarray:
         """The logit of the posterior predictive risk of being a case; shape (subjects,)."""
         design = self.design(X)
         return self.linear_posterior().predictive(design)
@@ -244,6 +251,7 @@ class PanelClassifier(LogOddsClassifier):
     def predict_interval(self, X: Any, confidence: float = 0.95) -> pd.DataFrame:
         """Each subject's `risk`, with the `lower` and `upper` ends of its credible interval."""
         design, draws = self.design(X), self.draws_.posterior
+        require_case(self.classes_, self.stated_case_)
         tails = tail_probabilities(confidence)
         table = np.empty((len(design), 3))
         for rows, eta in linear_predictors(draws["intercept"], draws["coef"], design):
@@ -276,7 +284,7 @@ class PanelClassifier(LogOddsClassifier):
             )
         return posterior.data_tree(self.draws_, self.preprocessor_.terms_.index, groups)
 
-    def _subjects(self, X: Any, y: Any) -> tuple[np.ndarray, Outcome]:
+    def _subjects(self, X: Any, y: Any, groups: Any = None) -> tuple[np.ndarray, Outcome]:
         if X is None and y is None and self._training is not None:
             return self._training
         if X is None or y is None or len(X) != len(y):
@@ -284,16 +292,24 @@ class PanelClassifier(LogOddsClassifier):
         require_aligned(y, X, "X")
         require_known_labels(y, self.classes_)
         is_case = np.ravel(y) == self.case_
-        return self.design(X), BinaryOutcome(
-            response=is_case, classes=self.classes_, stated_case=self.case_
+        outcome = BinaryOutcome(
+            response=is_case,
+            subject=subjects_of(groups, y),
+            classes=self.classes_,
+            stated_case=self.case_,
         )
+        frame = scoring_frame(self, X)
+        return self.design(X), outcome.among(has_values(frame, column_list(self.covariates)))
 
-    def loo(self, X: Any = None, y: Any = None) -> Any:
+    def loo(self, X: Any = None, y: Any = None, groups: Any = None) -> Any:
         """ArviZ's Pareto-smoothed leave-one-out log-likelihood, in nats, with each Pareto k.
 
-        A loaded model needs its training `X` and `y`. Where k is high, use `cross_evaluate`.
+        A subject's rows are left out together. A loaded model needs its training `X`, `y` and any
+        `groups`. Where k is high, use `cross_evaluate`.
         """
-        return posterior.leave_one_out(self.to_arviz(X, y, log_likelihood=True))
+        check_is_fitted(self, "draws_")
+        terms = self.preprocessor_.terms_.index
+        return posterior.leave_one_out(self.draws_, terms, *self._subjects(X, y, groups))
 
     def summary(self, confidence: float = 0.95) -> Summary:
         """Effects as odds ratios, with shrinkage factors and the effective number of markers."""

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ..data.splits import group_codes
 from ..outcomes.outcome import Outcome
 from .convergence import r_hat_and_ess
 from .engines.problem import Draws, Problem
@@ -67,11 +68,16 @@ def data_tree(draws: Draws, terms: pd.Index, groups: dict[str, Any]) -> "DataTre
     )
 
 
-def leave_one_out(tree: "DataTree") -> Any:
+def leave_one_out(draws: Draws, terms: pd.Index, design: np.ndarray, outcome: Outcome) -> Any:
     from arviz_stats import loo
 
-    pointwise = tree["log_likelihood"]["is_case"].to_numpy()
-    tree["log_likelihood"]["is_case"] = tree["log_likelihood"]["is_case"].astype(float)
+    rows = np.flatnonzero(outcome.weight)
+    subject = group_codes(outcome.subject, len(outcome))[rows]
+    order = np.argsort(subject, kind="stable")
+    firsts = np.unique(subject[order], return_index=True)[1]
+    groups = subject_groups(draws, design[rows[order]], outcome.take(rows[order]), True, None)
+    pointwise = np.add.reduceat(groups["log_likelihood"]["is_case"], firsts, axis=2, dtype=float)
     # ArviZ would find the relative efficiency from every coefficient, which is slow.
     ess = r_hat_and_ess(np.moveaxis(pointwise[..., :100], 2, 0))[1]
+    tree = data_tree(draws, terms, {"log_likelihood": {"is_case": pointwise}})
     return loo(tree, pointwise=True, reff=float(max(ess.mean(), 1) / pointwise[..., 0].size))

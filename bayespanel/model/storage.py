@@ -17,13 +17,17 @@ from .engines.stan import StanEngine
 from .priors import PRIORS, Prior
 
 
-def _with_kinds_and_limits(stored: Content) -> Content:
+def _from_version_1(stored: Content) -> Content:
+    """Its numbers have no limits, and its risks were given whether or not `case` was stated."""
     terms = stored["terms"]
     kind = np.where(terms["level"] == "", "number", "category")
-    return stored | {"terms": terms.assign(kind=kind, lower_limit=-np.inf, upper_limit=np.inf)}
+    return stored | {
+        "terms": terms.assign(kind=kind, lower_limit=-np.inf, upper_limit=np.inf),
+        "settings": stored["settings"] | {"case": stored["case"]},
+    }
 
 
-FORMAT = Format(2, {1: _with_kinds_and_limits})
+FORMAT = Format(2, {1: _from_version_1})
 
 
 def _plain(value: Any) -> Any:
@@ -88,6 +92,7 @@ def load(estimator_type: type, path: Path) -> Any:
         stored = FORMAT.upgraded(stored | {"terms": tree["terms"].to_dataset().to_dataframe()})
         model = estimator_type(**settings_from_json(stored["settings"]))
         model.classes_, model.case_ = np.array(stored["classes"]), stored["case"]
+        model.stated_case_ = None if model.case is None else model.case_
         model.prevalence_, model.n_features_in_ = stored["prevalence"], stored["n_columns"]
         if stored["columns"] is not None:
             model.feature_names_in_ = np.array(stored["columns"], dtype=object)

@@ -23,9 +23,16 @@ class Outcome(ABC):
     subject: np.ndarray | None = None  # a code, if rows that belong together were named
     sample_weight: np.ndarray | None = None
     offset: np.ndarray | None = None  # a known part of the linear predictor
+    counted: np.ndarray | None = None  # if some rows keep their place but have no weight
 
     likelihood: ClassVar[Likelihood]
-    per_row: ClassVar[tuple[str, ...]] = ("response", "subject", "sample_weight", "offset")
+    per_row: ClassVar[tuple[str, ...]] = (
+        "response",
+        "subject",
+        "sample_weight",
+        "offset",
+        "counted",
+    )
 
     def __len__(self) -> int:
         return len(self.response)
@@ -44,10 +51,18 @@ class Outcome(ABC):
         arrays = {name: getattr(self, name) for name in self.per_row}
         return replace(self, **{name: a[rows] for name, a in arrays.items() if a is not None})
 
+    def among(self, rows: np.ndarray | None) -> Self:
+        """With no weight on the other rows."""
+        if rows is None or rows.all():
+            return self
+        return replace(self, counted=rows if self.counted is None else rows & self.counted)
+
     @cached_property
     def weight(self) -> np.ndarray:
         """How much each row counts. The rows of one subject and stratum share a weight of 1."""
-        shares = row_shares(self.strata, self.subject)
+        counted = np.ones(len(self), bool) if self.counted is None else self.counted
+        shares, own = np.zeros(len(self)), self.take(counted)
+        shares[counted] = row_shares(own.strata, own.subject)
         return shares if self.sample_weight is None else shares * self.sample_weight
 
     @property

@@ -105,9 +105,10 @@ class ProjectedClassifier(LogOddsClassifier):
         outcome = read_outcome(y, stated_case(self), groups, sample_weight, may_guess=True)
         cohort = Cohort(with_settled_kinds(training_frame(self, X, y)), outcome)
         frame, groups = cohort.X, outcome.subject
-        search = with_case(self.unfitted_search(), outcome.case)
+        search = with_case(self.unfitted_search(), outcome.stated_case)
         self.search_ = search.fit(frame, outcome.y, groups, outcome.sample_weight)
-        self.classes_, self.case_, self.path_ = outcome.classes, outcome.case, None
+        self._adopt_labels(outcome)
+        self.path_ = None
         self.diagnostics_, self.prevalence_ = search.diagnostics_, search.model_.prevalence_
         if self.size == "all":
             self._keep_every_marker()
@@ -155,7 +156,7 @@ class ProjectedClassifier(LogOddsClassifier):
             reference, self.markers_, reference.draws(400), by_draw=True
         ).posterior
 
-    def log_odds(self, X: Any) -> np.ndarray:
+    def _log_odds(self, X: Any) -> np.ndarray:
         """The panel's score, with gaps filled as in training; shape (subjects,)."""
         check_is_fitted(self, "formula_")
         return self.formula_.score(scoring_frame(self, X), impute=True)

@@ -11,6 +11,7 @@ from ..data.splits import Fold, make_folds
 from ..evidence.comparison import interval_columns, paired_difference
 from ..evidence.cross_validation import FoldResult, gather, run_folds
 from ..evidence.evaluation import Evaluation
+from ..evidence.intervals import Sample
 from ..fitting.cohort import Cohort
 from ..fitting.estimators import stated_case, with_case
 from ..runtime.checkpoints import NO_CHECKPOINTS, Checkpoints
@@ -65,7 +66,9 @@ class SelectionPath(Result):
         for size in self.sizes:
             panel = self.evaluations[size].data.measure("log_likelihood_bits")
             shortfall = reference.measure("log_likelihood_bits").minus(panel)
-            if shortfall.value <= max(reference.sample.standard_error(shortfall), NEGLIGIBLE_BITS):
+            if shortfall.value <= max(
+                Sample.of(reference.outcome).standard_error(shortfall), NEGLIGIBLE_BITS
+            ):
                 return size
         return None
 
@@ -149,6 +152,7 @@ def validate_search(
     checkpoints: Checkpoints = NO_CHECKPOINTS,
 ) -> SelectionPath:
     """Repeat, in each fold, a search that has been done on the whole cohort."""
+    cohort = cohort.for_judging(fitted)
     results = run_folds(
         fitted,
         cohort,
@@ -187,7 +191,7 @@ def select_markers(
     search.check(X)
     cohort = Cohort.of(X, y, groups, stated_case(model, case), may_guess=True)
     folds = make_folds(cohort.outcome.is_case, cv, cohort.groups, random_state, repeats)
-    search = with_case(search, cohort.outcome.case)
+    search = with_case(search, cohort.outcome.stated_case)
     if getattr(model, "n_jobs", 1) is None:
         search.set_params(model__n_jobs=n_jobs)
     return validate_search(search.fit(cohort.X, y, groups), cohort, folds, n_jobs, random_state)

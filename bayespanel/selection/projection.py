@@ -15,6 +15,7 @@ from ..features.preprocessor import Preprocessor
 from ..model.engines.problem import Draws
 from ..model.posterior import data_tree
 from ..model.predictive import linear_predictors
+from ..outcomes.binary import require_case
 from ..outcomes.newton import Fits
 from ..runtime.blas import single_threaded_blas
 from .reference import Reference, ReferenceModel, Targets, project_onto
@@ -96,6 +97,7 @@ class Projection(Result):
     def predict_risk(self, X: Any) -> np.ndarray:
         """The mean risk over projected draws. A frame needs only the panel's own columns."""
         design = self._preprocessor.transform(scoring_frame(self.model, X))
+        require_case(self.model.classes_, self.model.stated_case_)
         likelihood, risk = self.model.linear_posterior().likelihood, np.empty(len(design))
         for rows, eta in linear_predictors(self.intercept, self.coef.to_numpy(), design):
             risk[rows] = likelihood.mean(eta) @ self.weights

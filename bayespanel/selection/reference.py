@@ -22,6 +22,7 @@ class ReferenceModel(Protocol):
     markers: Columns
     classes_: np.ndarray
     case_: Any
+    stated_case_: Any
     prevalence_: float
     diagnostics_: Any
 

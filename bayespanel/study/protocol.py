@@ -21,9 +21,10 @@ from .result import StudyResult
 from .results.study import Study
 from .stages.evidence import Execution, fit_posterior, price_guarantee, weigh_evidence
 from .stages.locking import lock
-from .stages.verdict import conclude, worth_locking
+from .stages.verdict import conclude
 from .storage.checkpoints import checkpoints_in
-from .storage.folder import require_unused
+from .storage.folder import require_apart, require_unused
+from .storage.study import STUDY_FILES
 
 
 def _plan(table: Any, settings: Settings, n_jobs: int | None) -> Plan:
@@ -41,7 +42,7 @@ def _conduct(plan: Plan, how: Execution) -> Study:
     with silenced(ConvergenceWarning, UnseenLevelWarning), single_threaded_blas:
         evidence = weigh_evidence(plan, fit_posterior(plan, how), how)
         criterion = price_guarantee(plan, evidence, how)
-        locked = lock(plan, how) if worth_locking(plan, evidence.comparison) else None
+        locked = lock(plan, how) if plan.targets else None
         return conclude(plan, evidence, criterion, locked)
 
 
@@ -80,6 +81,7 @@ def run_study(
     folder = None if out is None else Path(out)
     if folder is not None:
         require_unused(folder, overwrite)
+        require_apart(folder, STUDY_FILES, plan.input_files)
     with checkpoints_in(folder, plan) as checkpoints:
         if progress:
             duration = expected_duration(plan, worker_count(n_jobs))

@@ -6,11 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from ...outcomes.binary import read_outcome
+from ...outcomes.binary import LOGISTIC, read_outcome
+from ...outcomes.newton import newton_fit
 from ...runtime.seeds import Seed, generator
 from ..evaluation import given_log_odds
 from .families import Family
 from .ranking import Resamples
+
+SWEEPS = 12
 
 
 def best_fits(family: Family, X: np.ndarray, labels: np.ndarray, start: np.ndarray) -> np.ndarray:
@@ -64,12 +67,40 @@ def family_p_value(
     return float(resamples.p_values(np.concatenate(sizes)[None].round(9))[0])
 
 
+def exchanged_labels(
+    is_case: np.ndarray, eta: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """The real labels, then others with as many cases; (subject, sample).
+
+    A Markov chain pairs subjects and redraws which of a pair is the case. It runs backwards from
+    the real labels, and then forwards for each sample. If the risks are right the samples are
+    exchangeable, however slowly the chain mixes (Besag and Clifford 1989).
+    """
+    pairings = [
+        rng.permutation(len(eta))[: len(eta) // 2 * 2].reshape(2, -1) for _ in range(SWEEPS)
+    ]
+
+    def run(labels: np.ndarray, pairs: list[np.ndarray]) -> np.ndarray:
+        for first, second in pairs:
+            a, b = labels[first], labels[second]
+            to_first = rng.random(a.shape, np.float32) < expit(eta[first] - eta[second])[:, None]
+            labels[first], labels[second] = (
+                (a & b) | ((a | b) & to_first),
+                (a & b) | ((a | b) & ~to_first),
+            )
+        return labels
+
+    start = run(is_case[:, None].copy(), pairings[::-1])
+    return np.column_stack([is_case, run(np.repeat(start, count - 1, axis=1), pairings)])
+
+
 def risk_model_p_value(
     y: ArrayLike,
     risk: ArrayLike | None = None,
     *,
     log_odds: ArrayLike | None = None,
     case: Any = None,
+    given_cases: bool = False,
     random_state: Seed = 0,
 ) -> float:
     """An exact test that each subject's chance of being a case is the stated risk.
@@ -77,11 +108,18 @@ def risk_model_p_value(
     It looks for a wrong level, slope or curvature on the logit scale. It is exact if the risks
     were fixed before these outcomes were seen, and subjects are independent and were recruited
     regardless of outcome. The smallest p-value is 0.001, or 0.005 above 50,000 subjects.
+
+    With `given_cases` it conditions on the number of cases. It is then exact for case-control
+    samples too, and is blind to the level: it asks whether the risks are right at some prevalence.
     """
     is_case = read_outcome(y, case).is_case
     eta = given_log_odds(y, risk, log_odds)[0]
-    resamples = Resamples.draw(
-        is_case, 1000 if len(eta) <= 50_000 else 200, generator(random_state)
-    )
+    count, rng = 1000 if len(eta) <= 50_000 else 200, generator(random_state)
+    if given_cases:
+        ones = np.ones((len(eta), 1))
+        eta = newton_fit(LOGISTIC, ones, is_case * 1.0, ones[:, 0], 0 * ones[:1], offset=eta).eta[0]
+        resamples = Resamples.of_labels(exchanged_labels(is_case, eta, count, rng), rng)
+    else:
+        resamples = Resamples.draw(is_case, count, rng)
     shape = np.vander(eta.clip(-10, 10), min(3, len(np.unique(eta.clip(-10, 10)))))
     return float(resamples.p_values(resamples.score(expit(eta)[None], shape[None]))[0])

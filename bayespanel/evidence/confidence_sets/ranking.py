@@ -34,6 +34,13 @@ class Resamples:
         order = rng.permutation(count)
         return cls(uniforms, order < order[0], len(is_case))
 
+    @classmethod
+    def of_labels(cls, labels: np.ndarray, rng: np.random.Generator) -> Self:
+        """Samples that are fixed, (subject, sample), the real one first."""
+        order = rng.permutation(labels.shape[1])
+        uniforms = _padded(np.where(labels, np.float32(-1), np.float32(2)), 0)
+        return cls(uniforms, order < order[0], len(labels))
+
     def labels(self, risk: np.ndarray) -> np.ndarray:
         return self.uniforms[: self.n_subjects] < risk.astype(np.float32)[:, None]
 

@@ -12,11 +12,13 @@ from ...data.columns import find_columns, match_columns
 from ...data.frames import category_columns
 from ...data.reading.table import Provenance
 from .column_statistics import column_statistics
+from .design_columns import DATE, SITE, design_columns
 from .settings import Settings
 from .subjects import (
     BATCH_NAME,
     FEWEST_IDS,
     ID_NAME,
+    MOST_ROWS_OF_AN_ID,
     SUBJECT_NAME,
     connected,
     links_by_id,
@@ -98,7 +100,7 @@ def _named_like(pattern: re.Pattern, names: pd.Index) -> np.ndarray:
 
 
 def _choose_markers(
-    found: Findings, facts: pd.DataFrame, describes: pd.Series, n_rows: int
+    found: Findings, facts: pd.DataFrame, describes: pd.Series, design: pd.Series, n_rows: int
 ) -> None:
     few_values = facts["is_text"] | (facts["distinct"] <= min(10, n_rows / 4))
     called_id = _named_like(_ID_OR_ROW_NAME, facts.index) & (facts["distinct"] > n_rows / 2)
@@ -112,6 +114,7 @@ def _choose_markers(
             "",
         ),
         ("describes the sample", describes, advice),
+        *((reason, design == reason, advice) for reason in design.unique()),
         ("text", facts["is_text"], advice),
         ("constant", facts["distinct"] < 2, ""),
     ):
@@ -155,6 +158,15 @@ def _find_subjects(found: Findings, table: pd.DataFrame, facts: pd.DataFrame) ->
     distinct = facts.loc[found.having("covariate") + found.having("marker"), "distinct"]
     links = links_by_id(table, groups, id, found.having("left out"), found.notes)
     found.groups = connected(links + links_by_values(table, distinct, found.notes))
+    if (
+        groups is not None
+        and (typical := table[groups].value_counts().median()) > MOST_ROWS_OF_AN_ID
+    ):
+        found.problems.append(
+            f"A group of {groups!r} typically has {typical:.0f} rows, and its cases count as one "
+            "subject, as do its controls. If the groups are sites or batches, name the column as "
+            "a covariate instead."
+        )
 
 
 def audit(
@@ -175,14 +187,16 @@ def audit(
     )
     # Columns that are not used are still compared with the outcome, in case they are batches.
     unasked = (role == "left out") | ((role == "marker") & ~columns["named"])
+    design = design_columns(table)
+    batches = describes | names.isin(design.index[design.isin([SITE, DATE])])
     as_text = (is_text & role.isin(["marker", "covariate"])) | (
-        unasked & (describes | is_text | coded)
+        unasked & (batches | is_text | coded)
     )
     facts = column_statistics(
         table, names[role.isin(["marker", "covariate"]) & ~as_text], names[as_text], is_case
     )
 
-    _choose_markers(found, facts, describes, len(table))
+    _choose_markers(found, facts, describes, design, len(table))
     _find_leaks(found, facts, is_case)
     _find_subjects(found, table, facts)
     for side, member in ("cases", is_case), ("controls", ~is_case):

@@ -1,6 +1,7 @@
 """Step 1 of a study: everything that can be checked or decided before any sampling."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -10,13 +11,20 @@ from ...base.limits import require_within_limits
 from ...base.messages import counted, listed
 from ...base.result import Result
 from ...data.columns import find_columns
-from ...data.frames import as_frame, subject_index
+from ...data.frames import as_frame, has_values, subject_index
 from ...data.reading.table import Provenance, fingerprint
 from ...data.splits import affordable_folds, count_subjects
 from ...decision.criterion import SmallestNPC
 from ...decision.grey_zone import GreyZoneClassifier, as_cut
-from ...decision.targets import FEWEST_TO_LEARN_FROM, Sensitivity, Target, stated_targets
-from ...decision.umbrella import NeymanPearsonClassifier
+from ...decision.targets import (
+    FEWEST_TO_LEARN_FROM,
+    GROUPS_COUNT_ONCE,
+    Sensitivity,
+    Target,
+    stated_targets,
+)
+from ...decision.umbrella import NeymanPearsonClassifier, number_to_hold_out
+from ...features.preprocessor import Preprocessor
 from ...fitting.cohort import Cohort
 from ...model.classifier import PanelClassifier
 from ...runtime.memory import require_memory
@@ -26,6 +34,7 @@ from ...selection.search import MarkerSearch
 from .audit import Findings, audit
 from .objects import model_of
 from .settings import Settings
+from .settings_file import input_files
 from .sides import Sides, choose_sides
 
 FEWEST_IN_A_CLASS = 4
@@ -51,6 +60,7 @@ class Plan(Result):
     cohort: Cohort
     targets: list[Target]
     target_note: str
+    n_without_covariates: int
 
     @property
     def problems(self) -> list[str]:
@@ -63,6 +73,10 @@ class Plan(Result):
     @property
     def n_folds(self) -> int:
         return affordable_folds(self.cohort.outcome.is_case, self.settings.cv, self.cohort.groups)
+
+    @property
+    def input_files(self) -> list[Path]:
+        return input_files(self.settings, self.record.source)
 
     def seed_of(self, stage: Literal["npc", "locking"]) -> int:
         return spawn_seeds(self.settings.random_state, 2)[stage == "locking"]
@@ -140,7 +154,7 @@ def _choose_targets(settings: Settings, cohort: Cohort) -> tuple[list[Target], s
     available = {side: count_subjects(is_case == side, cohort.groups) for side in (True, False)}
     if targets := stated_targets(settings.sensitivity, settings.specificity, settings.confidence):
         for target in as_cut(targets):
-            held_out = target.held_out(available[target.protects_cases])
+            held_out = number_to_hold_out(cohort, target)
             if settings.size == "npc" and target.name == targets[0].name:
                 left = available[target.protects_cases] - held_out
                 if (
@@ -165,8 +179,28 @@ def _choose_targets(settings: Settings, cohort: Cohort) -> tuple[list[Target], s
     return (
         [],
         f"There is no locked test: even {target} takes {needed} cases, and there are "
-        f"{available[True]}.",
+        f"{available[True]}.{GROUPS_COUNT_ONCE * (cohort.groups is not None)}",
     )
+
+
+def _without_covariates(rows: pd.DataFrame, findings: Findings) -> str:
+    gappy = [name for name in findings.having("covariate") if not has_values(rows, [name]).all()]
+    return (
+        f"Set aside {counted(len(rows), 'row')} with no value of {listed(gappy)} "
+        f"({listed(rows.index, 5)}): what markers add can be judged only beside the covariates."
+    )
+
+
+def _wild_values(preprocessor: Preprocessor, X: pd.DataFrame) -> list[str]:
+    cells = [cell for terms in preprocessor.kinds_ for cell in terms.wild_cells(X)]
+    named = [
+        f"{name!r} in row {listed([X.index[row]])} is {value:g}" for row, name, value in cells[:10]
+    ]
+    more = f"; and {len(cells) - 10:,} more" * (len(cells) > 10)
+    return [
+        f"Far from the rest of the column, and so held at a limit: {'; '.join(named)}{more}. "
+        "Check for slips."
+    ] * bool(cells)
 
 
 def make_plan(table: pd.DataFrame, settings: Settings, workers: int = 1) -> Plan:
@@ -185,20 +219,28 @@ def make_plan(table: pd.DataFrame, settings: Settings, workers: int = 1) -> Plan
     findings.notes[:0] = sides.notes
     if not findings.having("marker"):
         raise ValueError(f"No column is left to be a marker. {' '.join(findings.notes)}".strip())
+    complete, remark = has_values(rows, findings.having("covariate")), ""
+    if not complete.all():
+        findings.notes.append(remark := _without_covariates(rows[~complete], findings))
+        lacking = sides.used.copy()
+        lacking[lacking] = ~complete
+        sides = sides.without(lacking, table[outcome], "without a covariate")
+        rows, is_case = rows[complete], is_case[complete]
+        findings.groups = None if findings.groups is None else findings.groups[complete]
     for name, member in ("cases", is_case), ("controls", ~is_case):
         if (count := count_subjects(member, findings.groups)) < FEWEST_IN_A_CLASS:
+            advice = f"Add more.{GROUPS_COUNT_ONCE * (findings.groups is not None)} {remark}"
             raise ValueError(
-                f"A study needs at least {FEWEST_IN_A_CLASS} {name}, and there are {count}. Add "
-                "more."
+                f"A study needs at least {FEWEST_IN_A_CLASS} {name}, and there are {count}. "
+                + advice.strip()
             )
 
     X = rows[findings.having("covariate") + findings.having("marker")]
     labels = np.array([sides.control_name, sides.case_name], dtype=object)[is_case.astype(int)]
     cohort = Cohort.of(X, labels, findings.groups, sides.case_name)
     digest = record.fingerprint or fingerprint(table)
-    plan = Plan(
-        settings, record, digest, sides, findings, cohort, *_choose_targets(settings, cohort)
-    )
+    targets = _choose_targets(settings, cohort)
+    plan = Plan(settings, record, digest, sides, findings, cohort, *targets, int((~complete).sum()))
     if plan.n_folds < settings.cv:
         findings.notes.append(
             f"The smaller class allows only {plan.n_folds} folds, not {settings.cv}."
@@ -214,7 +256,7 @@ def make_plan(table: pd.DataFrame, settings: Settings, workers: int = 1) -> Plan
         "Use fewer jobs, markers or draws.",
     )
     plan.search.check(cohort.X)
-    plan.model.check(cohort.X, labels, cohort.groups)
+    findings.notes += _wild_values(plan.model.check(cohort.X, labels, cohort.groups), cohort.X)
     if plan.targets:
         plan.locking_procedure.estimator.unfitted_search()
     return plan

@@ -62,3 +62,19 @@ def from_toml(path: Path) -> tuple[dict[str, Any], TableSource | None]:
         )
         settings = Settings.checked(**content).with_program(path.parent.joinpath)
     return settings.model_dump(), source and _with_paths(source, path.parent.joinpath)
+
+
+def input_files(settings: Settings, source: TableSource | None) -> list[Path]:
+    return [*(source.files if source else []), *filter(None, [settings.program])]
+
+
+def says_the_same(path: Path, settings: Settings, source: TableSource | None) -> bool:
+    """Whether the file at `path`, however it is written, repeats this very study."""
+    try:
+        stated, table = from_toml(path)
+    except (ValueError, FileNotFoundError):
+        return False
+    if table is not None and table.id is None:
+        table = table.model_copy(update={"id": settings.id})
+    own = to_toml(Settings.checked(**stated), table, path.parent)
+    return own == to_toml(settings, source, path.parent)

@@ -24,6 +24,18 @@ class Sides(NamedTuple):
     def used(self) -> np.ndarray:
         return self.is_case | self.is_control
 
+    def without(self, rows: np.ndarray, labels: pd.Series, reason: str) -> "Sides":
+        """With these rows of the table set aside, and counted apart under their labels."""
+        by_key = label_keys(labels[rows]).value_counts()
+        moved = self.counts.index.map(lambda label: by_key.get(label_key(label), 0)).to_numpy()
+        aside = self.counts.assign(rows=moved, side="set aside")[moved > 0]
+        counts = self.counts.assign(rows=self.counts["rows"] - moved)
+        return self._replace(
+            is_case=self.is_case & ~rows,
+            is_control=self.is_control & ~rows,
+            counts=pd.concat([counts, aside.rename(lambda label: f"{label}, {reason}")]),
+        )
+
     @property
     def notes(self) -> list[str]:
         aside = self.counts["rows"][self.counts["side"] == "set aside"]

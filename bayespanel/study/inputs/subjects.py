@@ -1,6 +1,7 @@
 """Which rows come from one subject, whether or not the user said who is who."""
 
 import re
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,13 @@ BATCH_NAME = re.compile(
 )
 _WELL_NAME = re.compile(r"(?i).*(well|position|plate|slide|array|scanner).*")
 FEWEST_IDS = 10  # a column with fewer values names groups of subjects, such as "patient: yes"
-_MOST_ROWS_OF_AN_ID = 10  # typically; a plain ID with more is a hospital's or an instrument's
+MOST_ROWS_OF_AN_ID = 10  # typically; a plain ID with more is a hospital's or an instrument's
+
+
+def unit_of(groups: str | None) -> Literal["subject", "group"]:
+    """What to call rows that belong together. A family or a site is not a subject."""
+    names_people = groups is None or SUBJECT_NAME.fullmatch(groups) or groups.casefold() == "id"
+    return "subject" if names_people else "group"
 
 
 def _names_subjects(ids: pd.Series, is_index: bool) -> bool:
@@ -28,7 +35,7 @@ def _names_subjects(ids: pd.Series, is_index: bool) -> bool:
     if not (is_index or SUBJECT_NAME.fullmatch(name) or ID_NAME.fullmatch(name)):
         return False
     counts = ids.value_counts()
-    few_rows = SUBJECT_NAME.fullmatch(name) or counts.median() <= _MOST_ROWS_OF_AN_ID
+    few_rows = SUBJECT_NAME.fullmatch(name) or counts.median() <= MOST_ROWS_OF_AN_ID
     return len(counts) >= FEWEST_IDS and bool(few_rows)
 
 
@@ -65,9 +72,10 @@ def links_by_id(
             )
         if ids.dropna().duplicated().any():
             links.append(pd.factorize(ids)[0])
+            unit = unit_of(groups)
             notes.append(
-                f"{ids.name!r} shows {ids.nunique()} subjects in {ids.count()} rows. Each "
-                "subject's rows stay together."
+                f"{ids.name!r} shows {ids.nunique()} {unit}s in {ids.count()} rows. Each "
+                f"{unit}'s rows stay together, and count as one."
             )
     return links
 

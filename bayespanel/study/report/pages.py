@@ -12,7 +12,7 @@ from ...base.files import write_text
 from ...base.result import Estimate
 from ..results.study import Study
 from ..results.validation import Validated
-from ..results.wording import methods
+from ..results.wording import held_out, participants
 from .figures import evaluation_figures, rendered, study_figures
 
 
@@ -58,9 +58,10 @@ def write_study_report(result: Study, folder: Path) -> None:
         full=full,
         densities=full.densities(),
         incomplete=shares.loc[shares.sum(axis=1).loc[lambda total: total > 0].nlargest(12).index],
-        n_logged=int((result.tables["effects"]["per"] == "SD of log").sum()),
+        logged=result.tables["effects"].query("per == 'SD of log'")["role"].tolist(),
         stages=fits.groupby(level="stage", sort=False),
-        methods=methods(result.record, result.panel),
+        participants=participants(result.record),
+        held_out=partial(held_out, result.record),
     )
 
 

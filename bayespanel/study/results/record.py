@@ -1,11 +1,35 @@
 """`study.json` and `validation.json`: settings, provenance and headline numbers."""
 
+from typing import Literal
+
 from ...base.result import Estimate
-from ...base.stored import Format, Stored
+from ...base.stored import Content, Format, Stored
 from ..inputs.settings import Settings
 
-STUDY_FORMAT = Format(1)
-VALIDATION_FORMAT = Format(1)
+UNCHECKED = ""  # in place of the digest of a file that is known only by its name
+_FIGURES = "evidence cumulative roc precision_recall calibration decision"
+_STUDY_FIGURES = "effects explanatory_power performance np_roc stability npc"
+_VALIDATION_TABLES = "labels calls counts drift subgroups rates evidence error_rates"
+
+
+def _by_name(figures: str, tables: str = "") -> dict[str, str]:
+    names = [f"figures/{name}.svg" for name in figures.split()]
+    names += [f"tables/{name}.csv" for name in tables.split()]
+    return dict.fromkeys([*names, "report.html"], UNCHECKED)
+
+
+def _study_from_version_1(stored: Content) -> Content:
+    files = _by_name(f"{_FIGURES} {_STUDY_FIGURES}") | stored["sha256"]
+    methods = "An earlier version ran this study. Its methods are in the report written then."
+    return stored | {"every_row_counted": True, "methods": methods, "files": files}
+
+
+def _validation_from_version_1(stored: Content) -> Content:
+    return stored | {"kind": "external", "files": _by_name(_FIGURES, _VALIDATION_TABLES)}
+
+
+STUDY_FORMAT = Format(2, {1: _study_from_version_1})
+VALIDATION_FORMAT = Format(2, {1: _validation_from_version_1})
 
 
 class StoredEstimate(Stored):
@@ -26,7 +50,7 @@ class StoredEstimate(Stored):
 
 
 class Headline(Stored):
-    """All cross-validated, except `effective_markers`. `locked_test` is from the outer splits."""
+    """All cross-validated, except `effective_markers`. `locked_test` has that test's own rates."""
 
     markers_add_information: bool
     gain_over_baseline_bits: StoredEstimate
@@ -58,9 +82,12 @@ class Record(Stored):
     settings: Settings
     case: str
     control: str
-    n_cases: int
+    n_cases: int  # rows, as are the controls
     n_controls: int
     n_subjects: int
+    unit: Literal["subject", "group"] = "subject"  # what `n_subjects` counts
+    every_row_counted: bool = False  # in the measures, rather than each subject once
+    n_without_covariates: int = 0
     n_markers: int
     n_folds: int
     covariates: list[str]
@@ -72,14 +99,17 @@ class Record(Stored):
     notes: list[str]
     headline: Headline
     summary: list[str] = []
+    methods: str = ""
     tables: dict[str, TableLayout] = {}
     sha256: dict[str, str] = {}  # of each file that `load_study` reads
+    files: dict[str, str] = {}  # the same of every file written, so that no other is replaced
 
 
 class ValidationRecord(Stored):
     """`validation.json`."""
 
     format_version: int = VALIDATION_FORMAT.version
+    kind: Literal["external", "apparent"]
     panel_sha256: str
     data_sha256: str
     problems: list[str]
@@ -87,3 +117,4 @@ class ValidationRecord(Stored):
     summary: list[str]
     fit_p_value: float
     headline: dict[str, StoredEstimate]
+    files: dict[str, str] = {}

@@ -1,6 +1,6 @@
 """A finished study."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from html import escape
 
@@ -50,11 +50,15 @@ class Study(Result):
         table, evaluations = self.tables["predictions"], {}
         subject = table["subject"].to_numpy() if table["subject"].duplicated().any() else None
         outcome = read_outcome(table["outcome"], self.record.case, subject)
+        if self.record.every_row_counted:
+            outcome = replace(outcome, sample_weight=1 / outcome.weight)
+        scores = self.tables.get("fold_scores")
         for name in self.tables["evidence"].index.sort_values():
             log_odds, prior, fold = (
                 table[c].to_numpy()[None] for c in (f"{name}_log_odds", "prior_log_odds", "fold")
             )
-            data = Predictions(outcome, log_odds, prior, table.index, fold)
+            probes = None if scores is None else scores[name].unstack().to_numpy()
+            data = Predictions(outcome, log_odds, prior, table.index, fold, probes)
             stage = "the baseline" if name == "baseline" else "cross-validation"
             fits = tuple(self.tables["convergence"].loc[stage].itertuples())
             prevalence = self.record.settings.prevalence

@@ -1,6 +1,7 @@
 """How a locked test did in a new cohort."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import pandas as pd
 
@@ -16,7 +17,7 @@ NOTABLE_DRIFT_SD = 0.5
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Validated(Result):
-    """How a locked test did on new subjects. All of it is external.
+    """How a locked test did on new subjects.
 
     Attributes
     ----------
@@ -27,8 +28,11 @@ class Validated(Result):
     error_rates : ErrorRates or None
         Among subjects with a definite call.
     fit_p_value : float
-        For the hypothesis that the risks are right. It is exact if subjects were recruited
-        regardless of their outcome, and not if the numbers of cases and controls were fixed.
+        For the hypothesis that the risks are right at this cohort's share of cases. It is exact.
+    evaluation : Evaluation
+        Its risks are those that the test's evidence implies at that share.
+    own_subjects : float
+        About what share of the rows were in the study. Unless it is 0, the figures are apparent.
     drift : DataFrame
         For each numeric column, the change of mean in each class in the study's SDs, and the
         share of values outside the training range.
@@ -46,10 +50,20 @@ class Validated(Result):
     subgroups: pd.DataFrame
     notes: list[str]
     data_sha256: str
+    own_subjects: float
+    inputs: list[Path]
 
     @property
     def problems(self) -> list[str]:
         found = []
+        if self.own_subjects:
+            which = (
+                "These" if self.own_subjects > 0.95 else f"About {self.own_subjects:.0%} of these"
+            )
+            found.append(
+                f"{which} are the study's own subjects, so this is no external validation, and "
+                "its figures flatter the test."
+            )
         for guarantee in self.panel.guarantees:
             wrong = self.rates[
                 "cases_missed" if guarantee.measure == "sensitivity" else "controls_called_cases"
@@ -72,8 +86,10 @@ class Validated(Result):
     @property
     def sentences(self) -> list[str]:
         rates, evaluation, totals = self.rates, self.evaluation, self.counts.sum()
+        rows = "" if evaluation.data.outcome.subject is None else " row"
+        cases, controls = (counted(totals[f"{side}s"], side + rows) for side in ("case", "control"))
         sentences = [
-            f"Of {counted(totals['cases'], 'case')} and {counted(totals['controls'], 'control')}, "
+            f"Of {cases} and {controls}, "
             f"{self.counts.loc[NO_RESULT].sum()} ({rates['no_result'].value:.1%}) got no result.",
             f"Among the rest, sensitivity was {rates['sensitivity']:.1%} and specificity "
             f"{rates['specificity']:.1%}.",
@@ -82,7 +98,7 @@ class Validated(Result):
             sentences.append(
                 f"{rates['cases_missed']:.1%} of cases were ruled out and "
                 f"{rates['controls_called_cases']:.1%} of controls ruled in; "
-                f"{counted(self.counts.loc[INDETERMINATE].sum(), 'subject')} were indeterminate."
+                f"{counted(self.counts.loc[INDETERMINATE].sum(), rows.strip() or 'subject')} were indeterminate."
             )
         return [
             *sentences,
@@ -90,9 +106,9 @@ class Validated(Result):
             f"C was {evaluation.estimate('c_statistic'):.3f} and Λ "
             f"{evaluation.estimate('lambda_bits'):.1f} bits, with a calibration slope of "
             f"{evaluation.estimate('calibration_slope'):.2f}.",
-            f"A test that the risks are right gives p = {self.fit_p_value:.3g}. It is exact only "
-            "if subjects were recruited regardless of their outcome, not as fixed numbers of "
-            "cases and controls.",
+            f"An exact test that the risks are right, at this cohort's {evaluation.data.outcome.mean:.1%} "
+            f"of cases, gives p = {self.fit_p_value:.3g}. The risks that the test itself prints "
+            f"are for {self.panel.prevalence:.1%}.",
         ]
 
     def to_frame(self) -> pd.DataFrame:

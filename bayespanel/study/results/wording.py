@@ -1,7 +1,7 @@
 """A study's answer, and its methods, in plain sentences."""
 
 from ...base.messages import counted
-from ...locked.panel import Panel
+from ...locked.panel import Guarantee, Panel
 from .record import Record
 
 
@@ -17,6 +17,9 @@ def _evidence(record: Record) -> list[str]:
         if record.covariates
         else "knowing only the prevalence"
     )
+    if record.n_without_covariates:
+        rows = counted(record.n_cases + record.n_controls, "row")
+        baseline += f", in the {rows} that have them ({record.n_without_covariates:,} do not)"
     gain = f"cross-validated log-likelihood changes by {found.gain_over_baseline_bits:+.1f} bits"
     if not found.markers_add_information:
         return [
@@ -60,23 +63,19 @@ def _locked_test(record: Record, panel: Panel) -> list[str]:
         f"{', with '.join(uses)}.",
         panel.promise,
     ]
-    repeated = "Repeating the whole procedure on outer splits"
+    estimated = "Allowing for its having been trained on these subjects,"
     if len(panel.guarantees) == 2 and len(rates) == 4:
         sentences.append(
-            f"{repeated} ruled in {rates['sensitivity']:.0%} of cases and ruled out "
+            f"{estimated} it rules in {rates['sensitivity']:.0%} of cases and rules out "
             f"{rates['specificity']:.0%} of controls; {rates['indeterminate_in_cases']:.0%} of "
-            f"cases and {rates['indeterminate_in_controls']:.0%} of controls were indeterminate."
+            f"cases and {rates['indeterminate_in_controls']:.0%} of controls are indeterminate."
         )
     elif len(rates) == 1:
         ((name, rate),) = rates.items()
-        sentences.append(
-            f"{repeated} gave a mean {name} of {rate:.0%}; one test's own can differ from that "
-            "mean."
-        )
+        sentences.append(f"{estimated} its {name} is {rate:.0%}.")
     else:
         sentences.append(
-            "There were too few subjects to repeat the procedure, so its other error rate is not "
-            "known."
+            "There were too few subjects to refit it, so its other error rate is not known."
         )
     if record.headline.no_result_share:
         sentences.append(
@@ -90,6 +89,28 @@ def answer(record: Record, panel: Panel | None) -> list[str]:
     return _evidence(record) + (
         [record.why_no_test] if panel is None else _locked_test(record, panel)
     )
+
+
+def participants(record: Record) -> str:
+    if record.n_subjects == record.n_cases + record.n_controls:
+        return f"{record.n_cases:,} cases and {record.n_controls:,} controls"
+    return (
+        f"{record.n_cases:,} case rows and {record.n_controls:,} control rows from "
+        f"{counted(record.n_subjects, record.unit)}"
+    )
+
+
+def held_out(record: Record, guarantee: Guarantee) -> str:
+    """Who set a cut-off, and how many more were held out in vain."""
+    side, spare = (
+        "case" if guarantee.measure == "sensitivity" else "control",
+        guarantee.held_out_without_result,
+    )
+    total = guarantee.held_out + (spare or 0)
+    whom = counted(total, f"held-out {side}")
+    if record.n_subjects < record.n_cases + record.n_controls:
+        whom = f"one {side} row from each of {counted(total, f'held-out {record.unit}')}"
+    return f"{whom} ({guarantee.held_out:,} with a result)" if spare else whom
 
 
 def methods(record: Record, panel: Panel | None) -> str:
@@ -107,25 +128,28 @@ def methods(record: Record, panel: Panel | None) -> str:
     if settings.program:
         prior, stated = "the prior of a custom Stan program", ""
     logs = {
-        "auto": "Skewed markers were log-transformed",
-        "log": "Markers were log-transformed",
-        "none": "No marker was log-transformed",
+        "auto": "Extreme values were winsorised, and skewed markers and covariates log-transformed",
+        "log": "Extreme values were winsorised, and markers and covariates log-transformed",
+        "none": "No value was transformed",
     }
     transform = (
         logs[settings.marker_transform]
         if isinstance(settings.marker_transform, str)
         else "Markers were transformed as listed in the settings"
     )
-    grouped = f", keeping together the rows of each of {record.n_subjects:,} subjects" * (
-        record.n_subjects < record.n_cases + record.n_controls
-    )
+    grouped = (
+        f", keeping together the rows of each of {record.n_subjects:,} {record.unit}s, which "
+        "shared a weight of 1 within each class"
+    ) * (record.n_subjects < record.n_cases + record.n_controls)
     search = {"forward": "forward search", "lasso": "a lasso path", "backward": "backward removal"}[
         settings.search
     ]
+    lacking = f"We excluded {counted(record.n_without_covariates, 'row')} that lacked a covariate. "
+    lacking *= bool(record.n_without_covariates)
     text = (
-        f"We analysed {counted(record.n_markers, 'marker')} in {record.n_cases:,} cases and "
-        f"{record.n_controls:,} controls with bayespanel {record.versions['bayespanel']} (seed "
-        f"{settings.random_state}). {transform}; missing values were replaced by the median and "
+        f"We analysed {counted(record.n_markers, 'marker')} in {participants(record)} with "
+        f"bayespanel {record.versions['bayespanel']} (seed {settings.random_state}). {lacking}"
+        f"{transform}; markers' missing values were replaced by the median and "
         "markers were standardised, using training subjects only. We fitted logistic regression "
         f"with {prior}{f' ({stated})' * bool(stated)} on the markers"
         + (
@@ -137,7 +161,8 @@ def methods(record: Record, panel: Panel | None) -> str:
         "R-hat and effective sample size [2]. "
         f"Prediction was assessed by stratified {record.n_folds}-fold cross-validation{grouped}, "
         "as log-likelihood, the C-statistic and the expected information for discrimination [3]; "
-        "95% intervals reflect the sampling of test subjects. Markers were ranked by projecting "
+        "95% intervals reflect the sampling of test subjects and, by a jackknife over the folds, "
+        "of training subjects. Markers were ranked by projecting "
         f"the posterior [4], using {search} repeated within each fold."
     )
     if record.sensitivity or record.specificity:
@@ -146,19 +171,17 @@ def methods(record: Record, panel: Panel | None) -> str:
             f"{settings.npc_splits} splits."
         )
     if panel is not None:
-        held = " and ".join(
-            f"{g.held_out} {'cases' if g.measure == 'sensitivity' else 'controls'}"
-            for g in panel.guarantees
-        )
+        held = " and ".join(held_out(record, guarantee) for guarantee in panel.guarantees)
         sizes = {
             "auto": f"chosen by {settings.inner_cv}-fold cross-validation",
             "npc": "chosen by the Neyman-Pearson criterion",
             "all": "not reduced",
         }
         text += (
-            f" The final test's cut-off was set by the umbrella algorithm [5] on {held} who took "
+            f" The final test's cut-off was set by the umbrella algorithm [5] on {held}, which took "
             "no part in fitting or selection; its size was "
             f"{sizes.get(str(settings.size), 'fixed in advance')}. Its other error rate was "
-            f"estimated by repeating the whole procedure on {settings.outer_splits} outer splits."
+            f"its apparent one, less the optimism found by {settings.outer_splits}-fold "
+            "cross-validation with the same held-out subjects."
         )
     return text

@@ -1,15 +1,17 @@
-"""Step 5 of a study: lock the test, and find what the whole procedure costs in the other class."""
+"""Step 5 of a study: lock the test, and find its own error rate in the other class."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from ...base.result import Estimate
 from ...data.splits import Fold, count_subjects, partial_folds
+from ...decision.cutoff import Cutoff
+from ...decision.grey_zone import as_cut, uncrossed
 from ...decision.targets import Target, TooFewSubjects
-from ...evidence.intervals import exact_proportion
+from ...decision.umbrella import set_cutoffs
 from ...fitting.cohort import Cohort
 from ...locked.panel import Panel
 from ...outcomes.calls import INDETERMINATE, NO_RESULT
@@ -17,99 +19,138 @@ from ...runtime.runner import run_tasks
 from ...runtime.seeds import spawn_seeds
 from ..inputs.plan import Plan
 from .evidence import Execution
+from .own_rate import own_rate
+
+_CALLS = {1: "called_case", 0: "called_control", 0.5: "indeterminate"}
 
 
 class Attempt(NamedTuple):
-    """One run of the procedure. `panel` is None, and `failure` says why, if it set no cut-off."""
+    """`panel` is None, and `failure` says why, if no cut-off could be set."""
 
     panel: Panel | None
     failure: str
-    calls: list[str]  # for the fold's test rows
+    held_out: list[list[int]]
+    training_rows: list[int]
     diagnostics: tuple[Any, ...]
 
 
-def _attempt(
-    procedure: Any, cohort: Cohort, fold: Fold, seed: int, prevalence: float | None
-) -> Attempt:
-    is_final = len(fold.test) == 0
-    try:
-        test = cohort.fit(procedure, fold.train, seed, as_fold=not is_final)
-    except TooFewSubjects as error:
-        return Attempt(None, str(error), [], ())
-    X, y = cohort.X.iloc[fold.train], cohort.outcome.y[fold.train]
-    panel, path = Panel.from_estimator(test, X, y, prevalence), test.estimator_.path_
-    diagnostics = (test.diagnostics_, *(path.full.diagnostics if path else ()))
-    return Attempt(panel, "", panel.predict(cohort.X.iloc[fold.test])["call"].tolist(), diagnostics)
+class Refit(NamedTuple):
+    """The panel fitted again without some subjects, and cut on the same held-out ones."""
 
-
-def _outer_folds(plan: Plan, seed: int) -> list[Fold]:
-    """With one target only the other class needs testing. A grey zone is tested in both."""
-    is_case, groups = plan.cohort.outcome.is_case, plan.cohort.groups
-    tested = (
-        np.ones(len(is_case), bool)
-        if len(plan.targets) == 2
-        else is_case != plan.targets[0].protects_cases
-    )
-    n_folds = min(plan.settings.outer_splits, count_subjects(tested, groups))
-    return partial_folds(tested, is_case, n_folds, groups, seed)
-
-
-def _mean_over_splits(hits: np.ndarray, trials: np.ndarray, worth: float) -> Estimate:
-    """The wider of two intervals: for the subjects tested, and for the spread between splits.
-
-    The second carries the luck of each split's cut-off. `worth` is subjects per row.
-    """
-    pooled = exact_proportion(hits.sum() * worth, trials.sum() * worth, 0.95)
-    rates = hits[trials > 0] / trials[trials > 0]
-    reach = stats.t.ppf(0.975, len(rates) - 1) * stats.sem(rates) if len(rates) > 1 else 0
-    lower, upper = min(pooled.lower, pooled.value - reach), max(pooled.upper, pooled.value + reach)
-    return Estimate(float(pooled.value), float(max(lower, 0)), float(min(upper, 1)))
+    calls: np.ndarray | None  # of every row; None if no cut-off could be set
+    size: int
+    diagnostics: tuple[Any, ...]
 
 
 class Locked(NamedTuple):
     final: Attempt
-    outer: list[Attempt]
+    outer: list[Refit]
     splits: pd.DataFrame  # for each outer split and class: how its subjects were called
     rates: dict[str, Estimate]
 
 
-def lock(plan: Plan, how: Execution) -> Locked:
-    seed, kept = plan.seed_of("locking"), how.checkpoints.under("locking")
-    cohort, everyone = plan.cohort, np.arange(len(plan.cohort.X))
-    folds = [Fold(everyone, everyone[:0]), *_outer_folds(plan, seed)]
-    tasks = [
-        (plan.locking_procedure, cohort, fold, own_seed, plan.settings.prevalence)
-        for fold, own_seed in zip(folds, spawn_seeds(seed, len(folds)), strict=True)
-    ]
-    final, *outer = run_tasks(_attempt, tasks, n_jobs=how.n_jobs, label="Locking", checkpoints=kept)
-    names = {plan.sides.case_name: "called_case", plan.sides.control_name: "called_control"}
-    names |= {INDETERMINATE: "indeterminate", NO_RESULT: "no_result"}
+def _calls(fitted: Any, cutoffs: Sequence[Cutoff], X: pd.DataFrame) -> np.ndarray:
+    """A key of `_CALLS` for each row, or NaN for no result."""
+    scores = fitted.formula_.score(X, impute=False)
+    sides = np.mean([cutoff.is_case(scores) for cutoff in cutoffs], axis=0)
+    return np.where(np.isnan(scores), np.nan, sides)
+
+
+def _attempt(procedure: Any, cohort: Cohort, seed: int, prevalence: float | None) -> Attempt:
+    try:
+        test = cohort.fit(procedure, np.arange(len(cohort.X)), seed, as_fold=False)
+    except TooFewSubjects as error:
+        return Attempt(None, str(error), [], [], ())
+    path, split = test.estimator_.path_, test.split_
+    return Attempt(
+        Panel.from_estimator(test, cohort.X, cohort.outcome.y, prevalence),
+        "",
+        [rows.tolist() for rows in split.held_out],
+        split.training_rows.tolist(),
+        (test.diagnostics_, *(path.full.diagnostics if path else ())),
+    )
+
+
+def _refit(
+    panel: Any, cohort: Cohort, targets: list[Target], held: list[Any], rows: np.ndarray, seed: int
+) -> Refit:
+    fitted = cohort.fit(panel, rows, seed)
+    size, diagnostics = len(fitted.markers_), (fitted.diagnostics_,)
+    try:
+        cutoffs = set_cutoffs(fitted, cohort, targets, held, complete_only=True)
+    except TooFewSubjects:
+        return Refit(None, size, diagnostics)
+    final = uncrossed(*cutoffs) if len(cutoffs) == 2 else cutoffs
+    return Refit(_calls(fitted, final, cohort.X), size, diagnostics)
+
+
+def _tested_classes(targets: list[Target]) -> dict[str, bool]:
+    """With one target only the other class needs testing. A grey zone is tested in both."""
+    sides = {"cases": True, "controls": False}
+    return (
+        sides
+        if len(targets) == 2
+        else {n: s for n, s in sides.items() if s != targets[0].protects_cases}
+    )
+
+
+def _outer_folds(plan: Plan, training: np.ndarray, seed: int) -> list[Fold]:
+    own = plan.cohort.outcome.take(training)
+    tested = np.isin(own.is_case, list(_tested_classes(plan.targets).values()))
+    n_folds = min(plan.settings.outer_splits, count_subjects(tested, own.subject))
+    folds = partial_folds(tested, own.is_case, n_folds, own.subject, seed)
+    return [Fold(training[train], training[test]) for train, test in folds]
+
+
+def _split_counts(plan: Plan, folds: list[Fold], outer: list[Refit]) -> pd.DataFrame:
     rows = {}
-    for number, (fold, attempt) in enumerate(zip(folds[1:], outer, strict=True), 1):
-        for side, member in ("cases", True), ("controls", False):
-            tested = cohort.outcome.is_case[fold.test] == member
-            if attempt.panel is not None and tested.any():
-                calls = np.array(attempt.calls)[tested]
-                counts = {column: int((calls == call).sum()) for call, column in names.items()}
-                rows[number, side] = {"panel_size": len(attempt.panel.markers)} | counts
+    for number, (fold, refit) in enumerate(zip(folds, outer, strict=True), 1):
+        for name, side in _tested_classes(plan.targets).items():
+            tested = fold.test[plan.cohort.outcome.is_case[fold.test] == side]
+            if refit.calls is not None and len(tested):
+                counts = [int((refit.calls[tested] == call).sum()) for call in _CALLS]
+                rows[number, name] = refit.size, *counts, len(tested) - sum(counts)
     index = pd.MultiIndex.from_tuples(rows, names=["split", "class"])
-    splits = pd.DataFrame(list(rows.values()), index, ["panel_size", *names.values()])
-    return Locked(final, outer, splits, _rates(splits, cohort, plan.targets))
+    return pd.DataFrame(list(rows.values()), index, ["panel_size", *_CALLS.values(), "no_result"])
 
 
-def _rates(splits: pd.DataFrame, cohort: Cohort, targets: list[Target]) -> dict[str, Estimate]:
+def _rates(plan: Plan, panel: Panel, folds: list[Fold], outer: list[Refit]) -> dict[str, Estimate]:
+    named = {panel.case: 1, panel.control: 0, INDETERMINATE: 0.5, NO_RESULT: np.nan}
+    shipped = panel.predict(plan.cohort.X)["call"].map(named).to_numpy(dtype=float)
+    refits = [(fold, r.calls) for fold, r in zip(folds, outer, strict=True) if r.calls is not None]
     rates = {}
-    for side, counts in splits.groupby(level="class"):
-        member = cohort.outcome.is_case == (side == "cases")
-        worth = count_subjects(member, cohort.groups) / member.sum()
-        answered = counts[["called_case", "called_control", "indeterminate"]].sum(axis=1).to_numpy()
-        right, name = (
-            ("called_case", "sensitivity") if side == "cases" else ("called_control", "specificity")
-        )
-        if answered.any():
-            rates[name] = _mean_over_splits(counts[right].to_numpy(), answered, worth)
-        if answered.any() and len(targets) == 2:
-            rates[f"indeterminate_in_{side}"] = _mean_over_splits(
-                counts["indeterminate"].to_numpy(), answered, worth
-            )
+    for name, side in _tested_classes(plan.targets).items():
+        events = {"sensitivity" if side else "specificity": float(side)}
+        events |= {f"indeterminate_in_{name}": 0.5} if len(plan.targets) == 2 else {}
+        member = plan.cohort.outcome.is_case == side
+        for rate, call in events.items():
+            if estimate := own_rate(plan.cohort.outcome, member, call, shipped, refits):
+                rates[rate] = estimate
     return rates
+
+
+def lock(plan: Plan, how: Execution) -> Locked:
+    """Nothing here looks at the other stages, which have seen the subjects who set the cut-off."""
+    cohort, procedure, kept = plan.cohort, plan.locking_procedure, how.checkpoints
+    seed, *seeds = spawn_seeds(plan.seed_of("locking"), 1 + plan.settings.outer_splits)
+    (final,) = run_tasks(
+        _attempt,
+        [(procedure, cohort, seed, plan.settings.prevalence)],
+        n_jobs=how.n_jobs,
+        label="Locking",
+        checkpoints=kept.under("locking"),
+    )
+    if final.panel is None or not final.panel.columns:
+        return Locked(final, [], _split_counts(plan, [], []), {})
+    size = "all" if plan.settings.size == "all" else len(final.panel.markers)
+    shared = procedure.estimator.set_params(size=size), cohort, as_cut(plan.targets), final.held_out
+    folds = _outer_folds(plan, np.array(final.training_rows), plan.seed_of("locking"))
+    outer = run_tasks(
+        _refit,
+        [(*shared, fold.train, own) for fold, own in zip(folds, seeds, strict=False)],
+        n_jobs=how.n_jobs,
+        label="Outer splits",
+        checkpoints=kept.under("outer"),
+    )
+    counts, rates = _split_counts(plan, folds, outer), _rates(plan, final.panel, folds, outer)
+    return Locked(final, outer, counts, rates)

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import pandas as pd
 
 from ...data.splits import group_codes
 from ...decision.criterion import NPCResult
 from ...evidence.comparison import Comparison
+from ...evidence.training_noise import probe_rows
 from ...model.diagnostics import Diagnostics
 from ...selection.path import SelectionPath
 from ..inputs.plan import Plan
@@ -45,11 +47,16 @@ def _of_evidence(path: SelectionPath, evidence: Comparison) -> dict[str, pd.Data
     for name, evaluation in models.items():
         predictions[f"{name}_log_odds"] = evaluation.data.log_odds[0]
         predictions[f"{name}_risk"] = evaluation.data.risk(None)[0]
+    probes = {name: np.ravel(evaluation.data.probes) for name, evaluation in models.items()}  # type: ignore[arg-type]
+    cells = np.unique(predictions["fold"]), probe_rows(data.outcome) + 1
     if predictions.index.name in predictions:
         predictions = predictions.rename_axis(f"{predictions.index.name} (id)")
     return {
         "evidence": Comparison(models, "baseline").to_frame(),
         "predictions": predictions,
+        "fold_scores": pd.DataFrame(
+            probes, pd.MultiIndex.from_product(cells, names=["fold", "row"])
+        ),
         "selection": path.to_frame(),
         "stability": path.stability(),
         "stand_ins": path.stand_ins(),

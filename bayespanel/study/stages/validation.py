@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import logit
 
 from ...base.result import Estimate
 from ...data.columns import find_columns
@@ -105,16 +106,12 @@ def validate_panel(panel: Panel, table: Any, settings: ValidationSettings) -> Va
             for side in (panel.case_labels, panel.control_labels)
         ]
         stated = stated if all(stated) else [[], []]
-    sides, notes, digest = (
-        choose_sides(labels, *stated),
-        Provenance.of(frame).notes,
-        fingerprint(frame),
-    )
+    record, sides, digest = Provenance.of(frame), choose_sides(labels, *stated), fingerprint(frame)
     frame, is_case = (
         frame.set_axis(subject_index(frame, settings.id))[sides.used],
         sides.is_case[sides.used],
     )
-    notes += sides.notes
+    notes = record.notes + sides.notes
     groups, id = (
         name and column(name, "id or groups").name for name in (settings.groups, settings.id)
     )
@@ -138,16 +135,21 @@ def validate_panel(panel: Panel, table: Any, settings: ValidationSettings) -> Va
         for side, member in (("cases", is_case), ("controls", ~is_case))
     }
 
+    own = panel.share_of_own_subjects(frame, is_case)
+
     def options(rows: np.ndarray) -> dict[str, Any]:
-        return {
-            "groups": None if subjects is None else subjects[rows],
-            "prevalence": settings.prevalence,
-        }
+        groups, kind = (
+            None if subjects is None else subjects[rows],
+            "apparent" if own else "external",
+        )
+        return {"groups": groups, "prevalence": settings.prevalence, "kind": kind}
 
     two_way = None
     if len(np.unique(is_case[definite])) == 2:
         two_way = error_rates(is_case[definite], calls[definite] == panel.case, **options(definite))
-    log_odds = score + panel.risk_shift
+    # The evidence is the panel's; the risks are those that it implies at this cohort's share.
+    share = float(np.average(is_case[scored], weights=sample.weight[scored]))
+    log_odds = score - logit(panel.training_prevalence) + logit(share)
     one_each = hold_out(
         scored, len(frame), subjects, np.random.default_rng(settings.random_state)
     ).test
@@ -161,11 +163,14 @@ def validate_panel(panel: Panel, table: Any, settings: ValidationSettings) -> Va
         evaluation=evaluate(
             is_case[scored],
             log_odds=log_odds[scored],
-            training_prevalence=panel.prevalence,
+            training_prevalence=share,
             **options(scored),
         ),
         fit_p_value=risk_model_p_value(
-            is_case[one_each], log_odds=log_odds[one_each], random_state=settings.random_state
+            is_case[one_each],
+            log_odds=log_odds[one_each],
+            given_cases=True,
+            random_state=settings.random_state,
         ),
         drift=_drift(panel, panel.own_columns(frame), is_case),
         subgroups=_subgroups(
@@ -176,4 +181,6 @@ def validate_panel(panel: Panel, table: Any, settings: ValidationSettings) -> Va
         ),
         notes=notes,
         data_sha256=digest,
+        own_subjects=own,
+        inputs=record.source.files if record.source else [],
     )

@@ -4,24 +4,24 @@ import sys
 from dataclasses import replace
 from importlib.metadata import version
 
-import numpy as np
-
 from ...base.messages import counted, listed
+from ...data.splits import count_subjects
 from ...decision.criterion import NPCResult
 from ...evidence.comparison import Comparison, paired_difference
 from ...evidence.evaluation import Evaluation
+from ...locked.panel import Panel
 from ...model.summary import effective_markers
 from ...selection.path import NEGLIGIBLE_BITS
 from ..inputs.plan import Plan
+from ..inputs.subjects import unit_of
 from ..results.record import Headline, Record, StoredEstimate
 from ..results.study import Study
-from ..results.wording import answer
+from ..results.wording import answer, methods
 from .evidence import Evidence
 from .locking import Locked
 from .tables import tabulate
 
 _LIBRARIES = ("bayespanel", "numpy", "scipy", "pandas", "scikit-learn", "numba", "cmdstanpy")
-_CHANCE = "There is no locked test, as any panel would rest on chance."
 
 
 def _gains_likelihood(evidence: Comparison) -> bool:
@@ -39,32 +39,25 @@ def _is_informative(evidence: Comparison) -> bool:
     return _gains_likelihood(evidence) or _ranks_better(evidence)
 
 
-def _may_use_markers(plan: Plan, evidence: Comparison) -> bool:
-    return plan.settings.size not in ("auto", "npc") or _is_informative(evidence)
+def _withheld(plan: Plan, locked: Locked | None) -> str:
+    """Why there is no locked test, or "" if there is one.
 
-
-def worth_locking(plan: Plan, evidence: Comparison) -> bool:
-    """Whether locking could lead to a test that is released."""
-    has_something = plan.findings.having("covariate") or _may_use_markers(plan, evidence)
-    return bool(plan.targets and has_something)
-
-
-def _withheld(plan: Plan, locked: Locked | None, evidence: Comparison) -> str:
-    """Why there is no locked test, or "" if there is one."""
+    The evidence on all subjects has no say. It looks better when the held-out subjects are easy to
+    call, which is just when their cut-off breaks its promise.
+    """
     if locked is None:
-        return _CHANCE if plan.targets else plan.target_note
-    panel = locked.final.panel
-    if panel is None:
+        return plan.target_note
+    if locked.final.panel is None:
         return (
             "There is no locked test, because gaps in the chosen markers left too few subjects: "
             f"{locked.final.failure}"
         )
-    if not panel.columns:
+    if not locked.final.panel.columns:
         return (
             "There is no locked test: among the subjects left for training, no marker was shown "
             "to help."
         )
-    return _CHANCE if panel.markers and not _may_use_markers(plan, evidence) else ""
+    return ""
 
 
 def _overconfidence(full: Evaluation) -> str:
@@ -74,6 +67,11 @@ def _overconfidence(full: Evaluation) -> str:
         "The markers clearly raise C, but confidently wrong predictions leave the gain in "
         f"log-likelihood in doubt. Check the values and labels of rows {listed(worst)}."
     )
+
+
+def _no_result_share(plan: Plan, panel: Panel) -> float:
+    scored = panel.predict(plan.cohort.X)["score"].notna().sum()
+    return float(1 - scored / (len(plan.cohort.X) + plan.n_without_covariates))
 
 
 def conclude(
@@ -86,13 +84,18 @@ def conclude(
     informative, problems = _is_informative(evidence), list(plan.problems)
     if informative and not _gains_likelihood(evidence):
         problems.append(_overconfidence(full))
-    why_no_test, panel = _withheld(plan, locked, evidence), None
+    why_no_test, panel = _withheld(plan, locked), None
     if locked is not None and locked.final.panel is not None and not why_no_test:
         by_side = plan.sides.counts.groupby("side").groups
         panel = locked.final.panel.sealed(
             case_labels=list(by_side["case"]), control_labels=list(by_side["control"])
         )
-        if failed := sum(attempt.panel is None for attempt in locked.outer):
+        if panel.markers and not informative:
+            problems.append(
+                "The locked test uses markers, though on all subjects none is shown to add "
+                "information. It keeps its promise, but may be no better than chance."
+            )
+        if failed := sum(refit.calls is None for refit in locked.outer):
             problems.append(
                 f"{counted(failed, 'outer split')} had too few subjects to set a cut-off and "
                 "could not be counted."
@@ -123,7 +126,7 @@ def conclude(
         locked_test={name: StoredEstimate.of(rate) for name, rate in locked.rates.items()}
         if locked and panel
         else {},
-        no_result_share=panel.predict(plan.cohort.X)["score"].isna().mean() if panel else None,
+        no_result_share=_no_result_share(plan, panel) if panel else None,
         converged=bool(fits["converged"].all()),
     )
     levels = {target.name: target.level for target in plan.targets}
@@ -135,9 +138,9 @@ def conclude(
         control=plan.sides.control_name,
         n_cases=int(is_case.sum()),
         n_controls=int((~is_case).sum()),
-        n_subjects=len(is_case)
-        if plan.cohort.groups is None
-        else len(np.unique(plan.cohort.groups)),
+        n_subjects=count_subjects(is_case | ~is_case, plan.cohort.groups),
+        unit=unit_of(plan.settings.groups),
+        n_without_covariates=plan.n_without_covariates,
         n_markers=len(plan.findings.having("marker")),
         n_folds=plan.n_folds,
         covariates=plan.findings.having("covariate"),
@@ -149,5 +152,7 @@ def conclude(
         notes=plan.notes,
         headline=headline,
     )
-    record = record.model_copy(update={"summary": answer(record, panel)})
+    record = record.model_copy(
+        update={"summary": answer(record, panel), "methods": methods(record, panel)}
+    )
     return Study(record, tables, path.search.model_, panel, plan.record.source)

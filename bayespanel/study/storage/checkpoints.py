@@ -18,7 +18,7 @@ from ...model.classifier import PanelClassifier
 from ...model.diagnostics import Diagnostics
 from ...runtime.checkpoints import NO_CHECKPOINTS, Checkpoints
 from ..inputs.plan import Plan
-from ..stages.locking import Attempt
+from ..stages.locking import Attempt, Refit
 from .folder import claimed
 
 _BUILDERS: dict[str, Any] = {
@@ -27,7 +27,7 @@ _BUILDERS: dict[str, Any] = {
     "dict": lambda *items: dict(items),
     "ndarray": lambda values: np.array(values, dtype=float),
     "Panel": Panel.model_validate_json,
-    **{kind.__name__: kind for kind in (FoldResult, Attempt, Diagnostics)},
+    **{kind.__name__: kind for kind in (FoldResult, Attempt, Refit, Diagnostics)},
 }
 
 

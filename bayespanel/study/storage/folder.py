@@ -1,14 +1,21 @@
-"""A results folder: never overwritten unasked, never half-written, and resumable."""
+"""A results folder: never overwritten unasked, never half-written, and no danger to other files."""
 
+import hashlib
+import json
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from ...base.files import write_text
+from ..results.record import STUDY_FORMAT, UNCHECKED, VALIDATION_FORMAT
+
 _WORK = ".unfinished"
-_MANIFEST = ".written"  # the files of the last save: the only ones that a later save removes
+_JOURNAL = f"{_WORK}/moving"  # exists while files are being moved, and lists those that are ours
+_RECORDS = {"study.json": STUDY_FORMAT, "validation.json": VALIDATION_FORMAT}
 _MARKS_OF_RESULTS = (
     "study.json",
     "validation.json",
@@ -23,7 +30,7 @@ _MARKS_OF_RESULTS = (
 def require_unused(folder: Path, overwrite: bool) -> None:
     if folder.exists() and not folder.is_dir():
         raise FileExistsError(f"{folder} is a file. Name a folder for the results.")
-    interrupted = (folder / _WORK / "moving").exists()
+    interrupted = (folder / _JOURNAL).exists()
     if (
         not overwrite
         and not interrupted
@@ -34,25 +41,74 @@ def require_unused(folder: Path, overwrite: bool) -> None:
         )
 
 
+def require_apart(folder: Path, names: Iterable[str], inputs: Iterable[Path]) -> None:
+    """Refuse to write results over a file that they are made from."""
+    present = [folder / name for name in names if (folder / name).exists()]
+    for path in inputs:
+        if path.exists() and any(map(path.samefile, present)):
+            raise FileExistsError(
+                f"{path} is an input, and results in {folder} would replace it. Move it, or name "
+                "another folder."
+            )
+
+
+def digest_of(path: Path) -> str:
+    content = path.read_bytes()
+    # Version control may change a text file's line endings.
+    return hashlib.sha256(
+        content if path.suffix == ".nc" else content.replace(b"\r\n", b"\n")
+    ).hexdigest()
+
+
+def digests_in(stage: Path) -> dict[str, str]:
+    paths = sorted(path for path in stage.rglob("*") if path.is_file())
+    return {path.relative_to(stage).as_posix(): digest_of(path) for path in paths}
+
+
+def written_earlier(folder: Path) -> dict[str, str]:
+    """The files in the folder that are as an earlier save left them."""
+    listed: list[tuple[str, str]] = []
+    for name, stored in _RECORDS.items():
+        with suppress(OSError, ValueError, LookupError, AttributeError):  # absent, or not ours
+            listed += [*stored.read(folder / name)["files"].items(), (name, UNCHECKED)]
+    with suppress(OSError, ValueError):
+        listed += json.loads((folder / _JOURNAL).read_text(encoding="utf-8"))
+    return {
+        name: digest
+        for name, digest in listed
+        if (path := folder / name).is_file()
+        and path.resolve().is_relative_to(folder.resolve())
+        and digest in (UNCHECKED, digest_of(path))
+    }
+
+
+def set_aside(path: Path) -> None:
+    """Keep a file under a name that is free: NAME.original.EXT, NAME.original.2.EXT, ..."""
+    marks = (".original" + f".{number}" * (number > 1) for number in count(1))
+    names = (path.with_name(f"{path.stem}{mark}{path.suffix}") for mark in marks)
+    path.rename(next(name for name in names if not name.exists()))
+
+
 @contextmanager
-def staged(folder: Path, last: str, overwrite: bool) -> Iterator[Path]:
-    """Yield an empty folder whose files then replace the results, `last` marking them complete."""
+def staged(folder: Path, last: str, overwrite: bool, stale: Iterable[str] = ()) -> Iterator[Path]:
+    """Yield an empty folder whose files then replace the results, `last` marking them complete.
+
+    Only what an earlier save wrote is deleted. Any other file that is in the way, or that has one
+    of the `stale` names and so could be taken for part of these results, is set aside.
+    """
     require_unused(folder, overwrite)
     stage = folder / _WORK / "stage"
     shutil.rmtree(stage, ignore_errors=True)
     stage.mkdir(parents=True)
     yield stage
-    names = sorted(
-        path.relative_to(stage).as_posix() for path in stage.rglob("*") if path.is_file()
-    )
-    (folder / _WORK / "moving").touch()
-    manifest = folder / _MANIFEST
-    earlier = manifest.read_text(encoding="utf-8").splitlines() if manifest.exists() else []
-    for path in (folder / name for name in [last, *earlier]):
-        if path.resolve().is_relative_to(folder.resolve()):
-            path.unlink(missing_ok=True)
-    manifest.write_text("\n".join(names), encoding="utf-8")
-    for name in sorted(names, key=lambda name: name == last):
+    new, old = digests_in(stage), written_earlier(folder)
+    write_text(folder / _JOURNAL, json.dumps([*old.items(), *new.items()]))
+    for name in sorted(old, key=lambda name: name not in _RECORDS):
+        (folder / name).unlink()
+    for name in dict.fromkeys([*new, *stale]):
+        if (path := folder / name).exists() and (path.is_dir() or digest_of(path) != new.get(name)):
+            set_aside(path)
+    for name in sorted(new, key=lambda name: name == last):
         (folder / name).parent.mkdir(exist_ok=True)
         (stage / name).replace(folder / name)
     shutil.rmtree(folder / _WORK, ignore_errors=True)

@@ -1,7 +1,5 @@
 """A study as a results folder."""
 
-import hashlib
-import json
 from pathlib import Path
 from typing import Any
 
@@ -11,18 +9,19 @@ from ...base.files import as_written, csv_text, write_text
 from ...base.stored import reading
 from ...locked.panel import Panel
 from ...model.classifier import PanelClassifier
-from ..inputs.settings_file import from_toml, to_toml
+from ..inputs.settings_file import from_toml, input_files, says_the_same, to_toml
 from ..results.record import STUDY_FORMAT, Record, TableLayout
 from ..results.study import Study
-from .folder import staged
+from .folder import digest_of, digests_in, require_apart, staged, written_earlier
 
-
-def _digest(path: Path) -> str:
-    content = path.read_bytes()
-    # Version control may change a text file's line endings.
-    return hashlib.sha256(
-        content if path.suffix == ".nc" else content.replace(b"\r\n", b"\n")
-    ).hexdigest()
+_TABLES = (
+    "labels columns effects evidence predictions fold_scores selection stability stand_ins npc "
+    "outer_splits convergence"
+)
+STUDY_FILES = (
+    *("study.json", "panel.json", "posterior.nc", "report.html"),
+    *(f"tables/{name}.csv" for name in _TABLES.split()),
+)
 
 
 def _layout(table: pd.DataFrame) -> TableLayout:
@@ -45,12 +44,10 @@ def _read_table(path: Path, layout: TableLayout) -> pd.DataFrame:
 
 def read_study(folder: Path) -> Study:
     with reading(folder / "study.json", "a study's record"):
-        stored = json.loads((folder / "study.json").read_text(encoding="utf-8-sig"))
-        stored = STUDY_FORMAT.upgraded(stored)
-        record = Record.checked(**stored)
+        record = Record.checked(**STUDY_FORMAT.read(folder / "study.json"))
     for name, digest in record.sha256.items():
         with reading(folder / name, "part of the study"):
-            if _digest(folder / name) != digest:
+            if digest_of(folder / name) != digest:
                 raise ValueError("it has been changed or damaged since the study wrote it.")
     tables = {
         name: _read_table(folder / "tables" / f"{name}.csv", layout)
@@ -64,31 +61,27 @@ def read_study(folder: Path) -> Study:
 def save_study(study: Study, folder: Path, overwrite: bool) -> None:
     from ..report.pages import write_study_report  # loads matplotlib
 
-    with staged(folder, "study.json", overwrite) as stage:
+    settings = study.record.settings
+    require_apart(folder, STUDY_FILES, input_files(settings, study.source))
+    with staged(folder, "study.json", overwrite, STUDY_FILES) as stage:
         study.model.save(stage / "posterior.nc")
         if study.panel is not None:
             study.panel.save(stage / "panel.json")
         for name, table in study.tables.items():
             write_text(stage / "tables" / f"{name}.csv", csv_text(table))
-        stored = sorted(path for path in stage.rglob("*") if path.is_file())
+        read_on_loading = digests_in(stage)
+        write_study_report(study, stage)
+        own, text = folder / "study.toml", to_toml(settings, study.source, folder)
+        # The user's own file, perhaps with comments, stays if it repeats the study.
+        if not says_the_same(own, settings, study.source) or "study.toml" in written_earlier(
+            folder
+        ):
+            write_text(stage / "study.toml", text)
         additions = {
             "tables": {name: _layout(table) for name, table in study.tables.items()},
-            "sha256": {path.relative_to(stage).as_posix(): _digest(path) for path in stored},
-            "settings": study.record.settings.with_program(lambda path: path.name),
+            "sha256": read_on_loading,
+            "files": digests_in(stage),
+            "settings": settings.with_program(lambda path: path.name),
         }
-        write_text(
-            stage / "study.json",
-            study.record.model_copy(update=additions).model_dump_json(indent=2) + "\n",
-        )
-        settings = to_toml(study.record.settings, study.source, folder)
-        own = folder / "study.toml"
-        if (
-            own.exists()
-            and not (folder / "study.json").exists()
-            and own.read_text(encoding="utf-8-sig") != settings
-        ):
-            own.replace(
-                folder / "study.original.toml"
-            )  # the user's own file, perhaps with comments
-        write_text(stage / "study.toml", settings)
-        write_study_report(study, stage)
+        record = study.record.model_copy(update=additions)
+        write_text(stage / "study.json", record.model_dump_json(indent=2) + "\n")

@@ -6,7 +6,7 @@ from ...base.files import csv_text, write_text
 from ...base.result import Estimate
 from ..results.record import StoredEstimate, ValidationRecord
 from ..results.validation import Validated
-from .folder import staged
+from .folder import digests_in, require_apart, staged
 
 
 def save_validation(result: Validated, folder: Path, overwrite: bool) -> None:
@@ -20,6 +20,7 @@ def save_validation(result: Validated, folder: Path, overwrite: bool) -> None:
     tables |= {"error_rates": result.error_rates.to_frame()} if result.error_rates else {}
     figures = result.rates | {name: Estimate(*row) for name, row in tables["evidence"].iterrows()}
     record = ValidationRecord(
+        kind="apparent" if result.own_subjects else "external",
         panel_sha256=result.panel.sha256,
         data_sha256=result.data_sha256,
         problems=result.problems,
@@ -28,8 +29,10 @@ def save_validation(result: Validated, folder: Path, overwrite: bool) -> None:
         fit_p_value=result.fit_p_value,
         headline={name: StoredEstimate.of(estimate) for name, estimate in figures.items()},
     )
+    require_apart(folder, (f"tables/{name}.csv" for name in tables), result.inputs)
     with staged(folder, "validation.json", overwrite) as stage:
         for name, table in tables.items():
             write_text(stage / "tables" / f"{name}.csv", csv_text(table))
-        write_text(stage / "validation.json", record.model_dump_json(indent=2) + "\n")
         write_validation_report(result, stage)
+        record = record.model_copy(update={"files": digests_in(stage)})
+        write_text(stage / "validation.json", record.model_dump_json(indent=2) + "\n")

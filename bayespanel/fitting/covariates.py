@@ -1,0 +1,48 @@
+"""Subjects who lack a covariate, and so cannot show what a marker adds to it.
+
+Were their gaps filled in, any marker related to the covariate would take the credit for it.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ..base.cautions import caution
+from ..base.messages import counted, listed
+from ..data.columns import column_list
+from ..data.frames import as_frame, has_values, row_index
+from ..outcomes.binary import BinaryOutcome
+from .estimators import parameters_called
+
+
+class MissingCovariateWarning(UserWarning):
+    """Some rows lack a covariate, and take no part in the fit."""
+
+
+def with_covariates(outcome: BinaryOutcome, estimator: Any, X: Any) -> BinaryOutcome:
+    """`outcome`, counting only the rows that have each of the estimator's covariates."""
+    stated = parameters_called(estimator, "covariates").values()
+    if not (names := [name for each in stated for name in column_list(each)]):
+        return outcome
+    frame = as_frame(X)
+    names = [name for name in names if name in frame]  # a pipeline may make others
+    outcome = outcome.among(has_values(frame, names))
+    if not np.bincount(outcome.is_case, outcome.weight).all():
+        raise ValueError(
+            f"Every case, or every control, lacks a value of {listed(names)}. Fill in the "
+            "covariates, or use fewer."
+        )
+    return outcome
+
+
+def training_outcome(outcome: BinaryOutcome, estimator: Any, X: Any) -> BinaryOutcome:
+    """`with_covariates`, with a warning that names the rows that are left out."""
+    outcome = with_covariates(outcome, estimator, X)
+    if outcome.counted is not None:
+        rows = row_index(X, len(outcome))[~outcome.counted]
+        caution(
+            f"A covariate is missing in {counted(len(rows), 'row')} ({listed(rows, 5)}), which "
+            "the fit leaves out: with a value filled in, markers would take its credit.",
+            MissingCovariateWarning,
+        )
+    return outcome

@@ -1,0 +1,65 @@
+"""Columns of numbers that record how a study was run, and are no measurement of a subject."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from ...data.frames import is_numeric
+
+DATE, SITE = "looks like a date", "looks like a site"
+_UNIT = "(days?|weeks?|months?|years?|yrs?|mos?|time)"
+_FOLLOW_UP = re.compile(
+    rf"({_UNIT}|tte|t ?stop|t ?start|censor(ed|ing)?|cens|event|dead|died|death|vital status)"
+    rf"|(.* )?(follow ?up|followed|survival|surv ?time|fu ?{_UNIT})( .*)?"
+    rf"|(os|pfs|dfs|rfs|fu|surv)( ({_UNIT}|status|event|censor))*"
+    rf"|(efs|dss|event|censor(ing)?|death)( ({_UNIT}|status|event))+"
+    rf"|(.* )?{_UNIT} (to|until|till) (?!peak).*|length of stay"
+)
+_NUMBERED = "( (id|no|num|number|code))?"
+_SET = re.compile(
+    rf"((.* )?(stratum|strata|(case|risk|match(ed|ing)?) ?(set|pair|group))"
+    rf"|pair|set|match|triplet|cluster|family){_NUMBERED}"
+)
+_SITE = re.compile(
+    rf"((.* )?(hospital|clinic|institution|cohort|country|region)|lab|laboratory|study|operator"
+    rf"|instrument|scanner|well|(run|injection) order){_NUMBERED}"
+)
+_DATE = re.compile(
+    r"(.* )?(date|datetime|timestamp|dob)( .*)?|(visit|time ?point)( (no|number))?"
+    rf"|(sampl(e|ing)|collection|draw|storage|enrol+ment|recruitment) {_UNIT}"
+)
+_YEAR = re.compile(r"(.* )?(year|yr)( .*)?")
+_FORM = re.compile(r".+ completed?|redcap .*")
+
+
+def _words(name: str) -> str:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})", " ", name)
+    return " ".join(re.findall(r"[^\W_]+", spaced)).casefold()
+
+
+def _reason(name: str, cells: pd.Series) -> str:
+    words = _words(name)
+    if _DATE.fullmatch(words):
+        return DATE
+    values = cells.dropna().to_numpy(dtype=float)
+    # Genes such as SET have names like these, but not whole numbers for values.
+    whole = len(values) and (values == np.rint(values)).all()
+    if whole and _YEAR.fullmatch(words) and values.min() >= 1900:
+        return DATE
+    if _FOLLOW_UP.fullmatch(words):
+        return "looks like follow-up"
+    for pattern, reason in (_SET, "looks like a matched set"), (_SITE, SITE):
+        if whole and pattern.fullmatch(words):
+            return reason
+    is_status = whole and _FORM.fullmatch(words) and len(np.unique(values)) <= 10
+    return "looks like a form's status" if is_status else ""
+
+
+def design_columns(table: pd.DataFrame) -> pd.Series:
+    """For each such column, why it is taken for one."""
+    patterns = _FOLLOW_UP, _SET, _SITE, _DATE, _YEAR, _FORM
+    any_kind = re.compile("|".join(pattern.pattern for pattern in patterns))
+    names = [name for name in table.columns[is_numeric(table)] if any_kind.fullmatch(_words(name))]
+    reasons = pd.Series({name: _reason(name, table[name]) for name in names}, dtype=object)
+    return reasons[reasons != ""]

@@ -1,0 +1,45 @@
+"""How often the shipped test itself makes a call, from the subjects that it was built on.
+
+Most of what parts one test from another is the luck of its cut-off, and the test's own calls show
+that exactly. They flatter it, as it was trained on these subjects. Refits that leave some out, and
+are cut on the same held-out subjects, measure by how much.
+"""
+
+import numpy as np
+
+from ...base.result import Estimate
+from ...data.splits import Fold, group_codes
+from ...evidence.intervals import exact_proportion
+from ...outcomes.binary import BinaryOutcome
+
+
+def own_rate(
+    outcome: BinaryOutcome,
+    member: np.ndarray,
+    call: float,
+    shipped: np.ndarray,
+    refits: list[tuple[Fold, np.ndarray]],
+) -> Estimate | None:
+    """Among the `member` rows with a result. Calls are numbers, and NaN for no result."""
+    seen, unseen = np.zeros((2, 2, len(member)))
+    for fold, calls in refits:
+        for tally, rows in (seen, fold.train), (unseen, fold.test):
+            tally[:, rows] += calls[rows] == call, ~np.isnan(calls[rows])
+    answered = member & ~np.isnan(shipped)
+    compared = answered & (seen[1] > 0) & (unseen[1] > 0)
+    if not compared.any():
+        return None
+    gaps = (seen[0] / seen[1].clip(1) - unseen[0] / unseen[1].clip(1)) * compared
+    weight = outcome.among(answered).weight
+    # Those who trained the test but got no result from a refit are given the mean.
+    trained = answered & np.isin(np.arange(len(member)), [*refits[0][0].train, *refits[0][0].test])
+    optimism = gaps * (weight @ trained) / (weight @ compared)
+    hits, shares = shipped == call, weight / weight.sum()
+    rate = float(np.clip(shares @ (hits - optimism), 0, 1))
+
+    subject = group_codes(outcome.subject, len(member))
+    deviations = np.bincount(subject, shares * (optimism - shares @ optimism))
+    subjects = weight.sum()
+    binomial = max(rate * (1 - rate), 1 / subjects) / subjects
+    trials = subjects * binomial / (binomial + deviations @ deviations)
+    return exact_proportion(rate * trials, trials, 0.95)
