@@ -12,6 +12,9 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 import bayespanel as bp
+from bayespanel.model.predictive import LinearPosterior
+from bayespanel.outcomes.binary import LOGISTIC
+from bayespanel.selection.reference import Reference, Targets
 
 ROOT = Path(__file__).parents[1]
 PUBLIC = Path(os.environ.get("BAYESPANEL_TEST_DATA", ROOT.parent / "shared"))
@@ -71,23 +74,17 @@ class FirstColumn(ClassifierMixin, BaseEstimator):
 
 
 class Traveller:
-    """A table that counts how often it has arrived in this process."""
-
-    arrivals = 0
+    """A table that counts how often it has been packed for sending."""
 
     def __init__(self, values):
-        self.values, self.shape = values, values.shape
+        self.values, self.shape, self.departures = values, values.shape, 0
 
     def __getitem__(self, rows):
         return self.values[rows]
 
-    def __setstate__(self, state):
-        vars(self).update(state)
-        Traveller.arrivals += 1
-
-    @classmethod
-    def count(cls):
-        return cls.arrivals
+    def __getstate__(self):
+        self.departures += 1
+        return vars(self)
 
 
 # Few folds and splits, so that a whole study takes seconds.
@@ -121,3 +118,22 @@ def stored_numbers(folder):
     """What must be equal between two runs of one study."""
     paths = [folder / "panel.json", *folder.glob("tables/*.csv")]
     return {path.name: path.read_text(encoding="utf-8") for path in paths}
+
+
+class NoPosterior(bp.PanelClassifier):
+    """A reference model that has a design and no draws, for imitating given risks."""
+
+    def linear_posterior(self):
+        return LinearPosterior(LOGISTIC, self.preprocessor_, None, None)
+
+
+def reference_for(X, **options):
+    model = NoPosterior(**options)
+    model.preprocessor_ = bp.Preprocessor.like(model).fit(X)
+    return Reference(model, model.preprocessor_.transform(X), np.ones(len(X)))
+
+
+def targets_of(risk, weight=None):
+    risk = np.atleast_2d(risk)
+    weight = np.ones(risk.shape[1]) if weight is None else weight
+    return Targets(LOGISTIC, risk, np.full(len(risk), 1 / len(risk)), weight)

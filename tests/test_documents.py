@@ -6,6 +6,7 @@ import re
 import shlex
 import shutil
 import tomllib
+from dataclasses import fields
 from importlib import import_module
 
 import papermill
@@ -13,7 +14,8 @@ import pytest
 from support import QUICK, ROOT, command, public_file, study_table
 
 import bayespanel as bp
-from bayespanel.study.inputs.settings import Settings
+from bayespanel.model.priors import PRIORS
+from bayespanel.study.inputs.settings import PriorSettings, Settings, StanSettings
 from bayespanel.study.inputs.settings_file import from_toml
 
 DOCS = ROOT / "docs"
@@ -94,3 +96,9 @@ def test_links_lead_somewhere():
     for page in PAGES:
         for target in re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8")):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_the_settings_of_priors_and_of_stan_are_their_parameters():
+    parameters = {name for prior in PRIORS.values() for name in prior().get_params()}
+    assert set(PriorSettings.model_fields) == {"kind", *parameters}
+    assert list(StanSettings.model_fields) == [each.name for each in fields(bp.StanEngine)]

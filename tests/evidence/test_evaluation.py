@@ -212,3 +212,25 @@ def test_the_area_under_the_roc_curve_is_c_whatever_each_rows_training_prevalenc
     curve = result.roc_curve()
     area = np.trapezoid(curve["sensitivity"], 1 - curve["specificity"])
     assert area == pytest.approx(result.c_statistic)
+
+
+def test_a_subject_counts_once_however_many_rows_it_has():
+    y, log_odds = gaussian_evidence(120)
+    rows = np.repeat(np.arange(120), np.where(log_odds > 1, 6, 1))
+    once, often = evaluate(y, log_odds), evaluate(y[rows], log_odds[rows], groups=rows)
+    for table in bp.Evaluation.to_frame, bp.Evaluation.risk_strata, bp.Evaluation.decision_curve:
+        pd.testing.assert_frame_equal(table(often), table(once), atol=1e-6)
+    pd.testing.assert_frame_equal(often.roc_curve(), once.roc_curve())
+    assert often.error_rates().sensitivity == pytest.approx(once.error_rates().sensitivity)
+
+
+def test_a_spike_of_evidence_is_smoothed_apart():
+    """A marker is detected in 80% of cases and 20% of controls, and only then says more."""
+    rng, y = np.random.default_rng(0), np.arange(4000) % 2
+    detected = rng.random(4000) < np.where(y, 0.8, 0.2)
+    further = np.log(4) + gaussian_evidence(4000)[1]
+    densities = evaluate(
+        y, np.where(detected, further, rng.normal(-np.log(4), 0.01, 4000))
+    ).densities()
+    assert densities.has_spike
+    assert densities.lambda_bits == pytest.approx(0.6 * 2 + 0.5 * 2, rel=0.1)

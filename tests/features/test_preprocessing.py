@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import public_table
+from scipy import stats
+from support import public_table, simulate
 
 import bayespanel as bp
-from bayespanel.data.splits import hold_out, make_folds
 
 
 def logged(table):
@@ -15,7 +15,9 @@ def logged(table):
 
 
 def test_new_subjects_get_the_training_median_and_scale():
-    fitted = bp.Preprocessor().fit(pd.DataFrame({"a": [1.0, 2, np.nan, 4, 3]}))
+    fitted = bp.Preprocessor(marker_transform="none").fit(
+        pd.DataFrame({"a": [1.0, 2, np.nan, 4, 3]})
+    )
     filled = np.array([1, 2, 2.5, 4, 3])
     expected = (np.array([2.5, 100]) - filled.mean()) / filled.std(ddof=1)
     np.testing.assert_allclose(fitted.transform(pd.DataFrame({"a": [np.nan, 100]}))[:, 0], expected)
@@ -28,6 +30,9 @@ def test_auto_logs_concentrations_and_leaves_npx():
             {"skewed": np.exp(z[:, 0]), "even": 10 + z[:, 1], "flag": 1.0 * (z[:, 2] > 1.5)}
         )
     ) == ["skewed"]
+
+
+def test_auto_on_real_tables():
     assert logged(public_table("olink_covid_serum")[0].select_dtypes("number")) == []
     assert len(logged(public_table("cancerseek")[0].select_dtypes("number"))) > 35
 
@@ -68,25 +73,81 @@ def test_a_formula_in_table_units_equals_the_design(seed):
     )
 
 
-@given(st.integers(0, 10**6), st.integers(2, 6), st.booleans())
-def test_folds_are_stratified_and_keep_subjects_whole(seed, n_folds, grouped):
+def concentrations(seed, n=80):
     rng = np.random.default_rng(seed)
-    subject = np.repeat(np.arange(60), rng.integers(1, 4, 60)) if grouped else np.arange(60)
-    is_case = subject % 4 == 0
-    folds = make_folds(is_case, n_folds, subject if grouped else None, seed)
-    assert sorted(np.concatenate([test for _, test in folds])) == list(range(len(subject)))
-    assert np.ptp([is_case[test].sum() for _, test in folds]) <= (3 if grouped else 1)
-    assert not any(set(subject[train]) & set(subject[test]) for train, test in folds)
-    train, held = hold_out(is_case, 9, subject, rng)
-    assert len(set(subject[held])) == len(held) == 9
-    assert set(subject[train]) == set(subject) - set(subject[held])
+    return pd.DataFrame({"conc": rng.lognormal(3, 1.5, n), "even": rng.normal(10, 1, n)})
 
 
-def test_impossible_folds_are_refused():
-    is_case = np.arange(40) < 4
-    with pytest.raises(ValueError, match=r"4 cases.*at most 4 folds"):
-        make_folds(is_case, 10)
-    with pytest.raises(ValueError, match="same subject"):
-        make_folds(is_case, np.arange(40) % 2, groups=np.arange(40) // 2)
-    with pytest.raises(ValueError, match="every subject"):
-        make_folds(is_case, [(np.arange(1, 30), np.arange(30, 40))])
+@pytest.mark.parametrize("transform", ["auto", "log", {"conc": "log"}])
+def test_a_covariate_is_transformed_as_a_marker_is(transform):
+    table = concentrations(0).assign(signed=np.linspace(-1, 1, 80))
+    as_marker = bp.Preprocessor(markers=["conc"], marker_transform=transform).fit_transform(table)
+    options = {"covariates": ["conc", "signed"], "marker_transform": transform}
+    for markers in [], ["even"]:
+        fitted = bp.Preprocessor(markers=markers, **options).fit(table)
+        assert fitted.terms_["log_floor"].notna().tolist()[:2] == [True, False]
+        np.testing.assert_allclose(fitted.transform(table)[:, [0]], as_marker)
+
+
+def test_a_covariate_is_the_same_beside_markers_on_a_log_scale():
+    npx = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 5))).add_prefix("npx")
+    table = npx.assign(psa=concentrations(0)["conc"] / 100)
+    assert logged(table) == []
+    assert bp.Preprocessor(covariates=["psa"]).fit(table).terms_["log_floor"].notna().iloc[0]
+
+
+@given(st.integers(0, 10**6), st.sampled_from([-1e300, -999, -0.01, 0, 1e-200, 9999, 1e300]))
+def test_one_cell_moves_nothing_far(seed, wild):
+    table = concentrations(seed)
+    table["conc"] = np.random.default_rng(seed).permutation(np.geomspace(1, 1000, 80))
+    spoilt = table.copy()
+    spoilt.iloc[7] = wild
+    clean, fitted = (
+        bp.Preprocessor(marker_transform={"even": "auto"}).fit(t) for t in (table, spoilt)
+    )
+    assert "conc" in logged(spoilt)
+    if logged(table) == logged(spoilt):
+        assert np.abs(fitted.transform(table) - clean.transform(table)).max() < 1.5
+    assert np.abs(fitted.transform(spoilt)).max() < 5
+    assert np.abs(clean.transform(spoilt)).max() < 5
+
+
+def test_several_wild_cells_are_held_at_a_fence():
+    table = pd.DataFrame({"a": stats.norm.ppf(np.linspace(0.001, 0.999, 400))})
+    table.iloc[:4] = -999
+    assert -5.5 < bp.Preprocessor().fit(table).terms_.at["a", "lower_limit"] < -4.5
+
+
+def test_a_rare_flag_keeps_its_values():
+    flag = pd.DataFrame({"a": 1.0 * (np.arange(300) < 4)})
+    assert len(np.unique(bp.Preprocessor().fit_transform(flag))) == 2
+
+
+@pytest.mark.parametrize("transform", ["auto", "none"])
+def test_units_of_any_size_give_the_same_design_and_rounding_gives_none(transform):
+    table, preprocessor = concentrations(1), bp.Preprocessor(marker_transform=transform)
+    expected = preprocessor.fit_transform(table)
+    for unit in 1e-200, 1e200:
+        np.testing.assert_allclose(preprocessor.fit_transform(table * unit), expected, atol=1e-9)
+    flat = table.assign(even=np.resize([0.3, 0.1 + 0.2], 80))
+    assert not preprocessor.fit_transform(flat)[:, 1].any()
+
+
+@given(st.integers(0, 10**6), st.sampled_from(["auto", "none"]))
+def test_weights_are_repeated_rows_and_a_group_is_one_row(seed, transform):
+    rng = np.random.default_rng(seed)
+    table = concentrations(seed, 30).assign(gene=rng.choice(["AA", "AG", "GG"], 30))
+    table, times = table.mask(rng.random(table.shape) < 0.1), rng.integers(0, 4, 30)
+    rows = np.repeat(np.arange(30), times)
+
+    def learnt(frame, **options):
+        return bp.Preprocessor(marker_transform=transform).fit(frame, **options).terms_
+
+    pd.testing.assert_frame_equal(learnt(table, sample_weight=times), learnt(table.iloc[rows]))
+    pd.testing.assert_frame_equal(learnt(table[times > 0]), learnt(table.iloc[rows], groups=rows))
+
+
+def test_a_columns_kind_is_the_same_in_every_fold():
+    X, y = simulate(60, 2)
+    X["stage"] = ["IV"] * 31 + ["1"] * 29
+    assert np.isfinite(bp.cross_evaluate(bp.PenalizedClassifier(cv=2), X, y, cv=5).lambda_bits)

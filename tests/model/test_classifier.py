@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,10 +13,11 @@ import pytest
 import xarray
 from arviz_stats.base import array_stats
 from scipy.special import expit, log_expit
+from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from support import assert_share, named, simulate
+from support import assert_share, assert_within_errors, named, simulate
 
 import bayespanel as bp
 from bayespanel.model import predictive
@@ -253,3 +255,69 @@ def test_ctrl_c_stops_a_fit_and_its_threads(n_jobs, fitted):
 def test_clean_data_gives_no_warning():
     with warnings.catch_warnings(action="error"):
         assert bp.PanelClassifier().fit(*simulate(60, 300)).diagnostics_.converged
+
+
+def test_whatever_speaks_of_risk_asks_which_label_is_the_case(tmp_path):
+    X, y = simulate(80)
+    y = np.where(y, "cancer", "healthy")
+    model, lasso = bp.PanelClassifier().fit(X, y), bp.PenalizedClassifier().fit(X, y)
+    panel = bp.ProjectedClassifier(bp.PanelClassifier(), 1).fit(X, y)
+    model.save(tmp_path / "model.nc")
+    evaluations = bp.cross_evaluate(model, X, y, cv=2), bp.evaluate_model(model, X, y)
+    path = bp.select_markers(model, X, y, max_size=1, cv=2)
+    for fitted in model, lasso, panel, bp.PanelClassifier.load(tmp_path / "model.nc"):
+        assert fitted.score(X, y) > 0.6
+        assert fitted.predict_proba(X)[y == "cancer", 0].mean() > 0.5
+        for method in fitted.predict_risk, fitted.log_odds:
+            with pytest.raises(ValueError, match="which label is the case"):
+                method(X)
+    asking = [
+        partial(model.predict_interval, X),
+        partial(bp.project(model, X, "m0").predict_risk, X),
+    ]
+    for evaluation in *evaluations, path.full:
+        assert evaluation.c_statistic > 0.6
+        asking += [
+            evaluation.error_rates,
+            evaluation.risk_strata,
+            partial(getattr, evaluation, "predictions"),
+        ]
+    for call in asking:
+        with pytest.raises(ValueError, match="which label is the case"):
+            call()
+
+
+def test_a_weight_of_two_is_a_repeated_row_all_the_way_to_a_panel(engine):
+    X, y = simulate(100, 4)
+    times = np.where(y, 2, 1) * (np.arange(100) >= 10)
+    rows = np.repeat(np.arange(100), times)
+    panel = bp.ProjectedClassifier(bp.PanelClassifier(engine=engine), 2)
+    weighted, repeated = (
+        clone(panel).fit(X, y, sample_weight=times),
+        panel.fit(X.iloc[rows], y[rows]),
+    )
+    draws = [
+        each.search_.model_.draws_.posterior["coef"].astype(float) for each in (weighted, repeated)
+    ]
+    error = np.hypot(*(array_stats.mcse(each, chain_axis=0, draw_axis=1) for each in draws))
+    assert_within_errors(*(each.mean(axis=(0, 1)) for each in draws), error)
+    assert weighted.prevalence_ == pytest.approx(y[rows].mean())
+    assert weighted.markers_ == repeated.markers_ == ["m0", "m1"]
+    assert np.abs(weighted.log_odds(X) - repeated.log_odds(X)).mean() < 10 * error.max()
+
+
+def test_loo_leaves_out_a_subjects_rows_together():
+    X, y = simulate(60, 2)
+    rows = np.repeat(np.arange(60), 3)
+    once, thrice = (
+        bp.PanelClassifier().fit(X, y),
+        bp.PanelClassifier().fit(X.iloc[rows], y[rows], rows),
+    )
+    assert thrice.loo().elpd == pytest.approx(once.loo().elpd, abs=0.5)
+    assert len(thrice.loo().pareto_k) == 60
+
+
+@pytest.mark.parametrize("weights", [[-1] * 200, [np.nan] * 200, [0] * 200, [1] * 199, [1e9] * 200])
+def test_bad_weights_are_refused(weights):
+    with pytest.raises(ValueError, match="sample_weight"):
+        bp.PanelClassifier().fit(*simulate(), sample_weight=weights)

@@ -5,32 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit, rel_entr
 from sklearn.linear_model import LogisticRegression
-from support import named, public_file, public_table, simulate
+from support import named, public_file, public_table, reference_for, simulate, targets_of
 
 import bayespanel as bp
-from bayespanel.model.predictive import LinearPosterior
-from bayespanel.outcomes.binary import LOGISTIC
 from bayespanel.selection import orderings
-from bayespanel.selection.reference import Reference, Targets, project_onto
-
-
-class NoPosterior(bp.PanelClassifier):
-    """A reference model that has a design and no draws, for imitating given risks."""
-
-    def linear_posterior(self):
-        return LinearPosterior(LOGISTIC, self.preprocessor_, None, None)
-
-
-def reference_for(X, **options):
-    model = NoPosterior(**options)
-    model.preprocessor_ = bp.Preprocessor.like(model).fit(X)
-    return Reference(model, model.preprocessor_.transform(X), np.ones(len(X)))
-
-
-def targets_of(risk, weight=None):
-    risk = np.atleast_2d(risk)
-    weight = np.ones(risk.shape[1]) if weight is None else weight
-    return Targets(LOGISTIC, risk, np.full(len(risk), 1 / len(risk)), weight)
+from bayespanel.selection.reference import project_onto
 
 
 def test_reproduces_projpred():

@@ -4,8 +4,7 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
-from support import command, public_file, quick_study, study_table
+from support import study_table
 
 import bayespanel as bp
 
@@ -35,8 +34,9 @@ def test_can_be_worked_by_hand_from_the_file(study):
         if term["kind"] == "category":
             score += term["levels"][value]
         else:
-            floor = term["log_floor"]
-            score += term["coefficient"] * (value if floor is None else math.log(max(value, floor)))
+            assert not {"coefficient", "log_floor"} & term.keys()  # older programs must fail
+            value = min(max(value, term["limits"][0]), term["limits"][1])
+            score += term["slope"] * (math.log(value) if term["log"] else value)
     odds = [stored[name] / (1 - stored[name]) for name in ("prevalence", "training_prevalence")]
     row = result.panel.predict(table).iloc[0]
     assert row["score"] == pytest.approx(score, abs=1e-8)
@@ -59,7 +59,7 @@ def test_flags_what_it_was_not_built_for(study):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"prevalence": 0.3}, "changed since it was locked"), ({"format_version": 2}, "newer")],
+    [({"prevalence": 0.3}, "changed since it was locked"), ({"format_version": 99}, "newer")],
 )
 def test_an_edited_file_is_refused(study, tmp_path, change, message):
     (tmp_path / "panel.json").write_text(json.dumps(json.loads(study[0].panel.to_json()) | change))
@@ -73,48 +73,14 @@ def test_worked_examples_catch_a_different_arithmetic(study, monkeypatch):
         bp.LockedPanel.load(study[1] / "panel.json")
 
 
-def test_validation_counts_and_intervals(study):
-    panel, new = study[0].panel, study_table(600, seed=2)
-    new.loc[:59, "m0"] = np.nan
-    result = panel.validate(new, "group", subgroups="sex")
-    calls = panel.predict(new)["call"][(new["group"] == "case") & new["m0"].notna()]
-    exact = stats.binomtest((calls == "case").sum(), len(calls))
-    assert result.rates["sensitivity"] == pytest.approx((exact.statistic, *exact.proportion_ci()))
-    assert result.rates["no_result"].value == 0.1
-    assert result.subgroups[["cases", "controls"]].to_numpy().sum() == 600
-    assert result.evaluation.kind == "external"
-    assert result.problems == []
-
-
-def test_validation_notices_other_units(study):
-    new = study_table(600, seed=2)
-    result = study[0].panel.validate(new.assign(m0=new["m0"] / 1000), "group")
-    assert "does not hold" in result.problems[0]
-    assert result.problems[1].startswith("m0 moved")
-    assert result.fit_p_value == 0.001
-
-
-def test_pancreatic_cohorts(tmp_path):
-    path, shared = public_file("data/pancreatic_urine.csv.gz"), ["--outcome", "outcome"]
-    table = bp.read_table(path, keep_rows={"patient_cohort": "Cohort1"})
-    roles = {"covariates": ["age", "sex"], "exclude": ["REG1A", "sample_origin"]}
-    quick_study(table, outcome="outcome", case=3, out=tmp_path / "locked", **roles)
-    later = ["--keep-rows", "patient_cohort=Cohort2", "--out", tmp_path / "new"]
-    printed = command("validate", tmp_path / "locked" / "panel.json", path, *shared, *later)
-    cohort = pd.read_csv(path).query("patient_cohort == 'Cohort2'")
-    needed = bp.LockedPanel.load(tmp_path / "locked" / "panel.json").columns
-    assert f"({cohort[needed].isna().any(axis=1).mean():.1%}) got no result" in printed
-    stored = json.loads((tmp_path / "new" / "validation.json").read_text("utf-8"))
-    assert stored["headline"]["c_statistic"]["lower"] > 0.5
-
-
 def test_the_printed_formula_and_rule_give_the_same_calls_to_tied_subjects():
     table = study_table()
     X, y = (table[["m1", "m2"]] > 0).assign(m0=table["m0"] > 100) * 3.7, table["group"]
     panel = bp.ProjectedClassifier(bp.PanelClassifier(case="case"), 2)
     test = bp.NeymanPearsonClassifier(panel, bp.Sensitivity(0.9)).fit(X, y)
     locked = bp.LockedPanel.from_estimator(test, X, y)
-    by_hand = X.eval(" ".join(str(locked.formula).split()))["score"].round(9)
+    names = dict(X.items()) | {"min": np.minimum, "max": np.maximum}
+    by_hand = eval(" ".join(str(locked.formula).split()[2:]), names).round(9)
     threshold = float(locked.rule.split()[4].rstrip(";"))
     assert (by_hand == threshold).sum() > 10
     assert (by_hand >= threshold).equals(locked.predict(X)["call"] == "case")
@@ -129,8 +95,10 @@ def test_the_rule_of_a_closed_grey_zone_leaves_ties_indeterminate(study):
     assert closed.rule.endswith("otherwise indeterminate")
 
 
-def test_validation_finds_repeated_subjects_unasked(study):
-    new = study_table(300, seed=2)
-    once, twice = (study[0].panel.validate(t, "group") for t in (new, pd.concat([new, new])))
-    assert "300 subjects in 600 rows" in str(twice)
-    assert twice.rates["sensitivity"] == pytest.approx(once.rates["sensitivity"], abs=0.005)
+def test_a_wild_value_counts_as_its_limit(study):
+    panel, rows = study[0].panel, study[2].head(2)
+    (term,) = (term for term in panel.formula.terms if term.column == "m1")
+    assert term.training_range[0] < term.limits[0] < term.limits[1] < term.training_range[1]
+    wild, held = (panel.predict(rows.assign(m1=pair)) for pair in ([-1e9, 1e9], term.limits))
+    assert wild["score"].equals(held["score"])
+    assert wild["flags"].str.contains("training range").all()

@@ -69,10 +69,11 @@ def test_dask_with_a_worker_killed_halfway(study, tmp_path, client):
     assert stored_numbers(tmp_path) == stored_numbers(study[1])
 
 
-def test_each_dask_worker_gets_the_table_once(client):
-    X, y = simulate()
-    table, model = Traveller(X.to_numpy()), bp.PanelClassifier()
+def test_the_table_is_not_sent_to_dask_again_with_each_task(client):
+    (X, y), model = simulate(), bp.PanelClassifier()
+    tables = {folds: Traveller(X.to_numpy()) for folds in (2, 12)}
     with joblib.parallel_config(backend="dask"):
-        remote = bp.cross_evaluate(model, table, y, cv=12, n_jobs=-1)
-    assert max(client.run(Traveller.count).values()) == 1
+        for folds, table in tables.items():
+            remote = bp.cross_evaluate(model, table, y, cv=folds, n_jobs=-1)
+    assert 0 < tables[12].departures == tables[2].departures
     assert remote.lambda_bits == bp.cross_evaluate(model, table, y, cv=12).lambda_bits

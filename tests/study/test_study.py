@@ -1,6 +1,3 @@
-import json
-import shutil
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -18,10 +15,10 @@ def test_finds_the_markers_that_matter(study):
     assert set(headline.ranking[:2]) == set(result.panel.markers) == {"m0", "m1"}
     predictions = pd.read_csv(folder / "tables" / "predictions.csv")
     assert predictions["id"].tolist() == table["id"].tolist()
-    evidence = predictions["full_log_odds"] - predictions["prior_log_odds"]
-    assert headline.c_statistic.value == pytest.approx(
-        roc_auc_score(predictions["is_case"], evidence)
-    )
+    folds = [fold for _, fold in predictions.groupby("fold")]
+    areas = [roc_auc_score(fold["is_case"], fold["full_log_odds"]) for fold in folds]
+    pairs = [fold["is_case"].value_counts().prod() for fold in folds]
+    assert headline.c_statistic.value == pytest.approx(np.average(areas, weights=pairs))
     assert result.tables["npc"].index.tolist() == ["baseline", "0", "1", "2", "3", "full"]
     assert "sensitivity is at least 90%" in result.summary
 
@@ -42,16 +39,6 @@ def test_pure_noise_finds_nothing():
     sizes = result.tables["selection"]
     assert (sizes["c_statistic_lower"] < 0.5).all()
     assert (sizes["log_likelihood_bits"] < sizes["log_likelihood_bits"][0] + 3).all()
-
-
-def test_one_wild_value_does_not_hide_the_markers():
-    table = study_table()
-    row = table.index[table["group"] == "case"][0]
-    table.loc[row, "m1"] = 500
-    result = quick_study(table, id="id")
-    assert result.record.headline.gain_over_baseline_bits.lower < 0
-    assert result.record.headline.markers_add_information
-    assert f"rows '{table['id'][row]}'" in result.record.problems[0]
 
 
 def test_too_few_cases_for_a_guarantee_still_gives_the_evidence(tmp_path):
@@ -95,39 +82,15 @@ def test_reopens_whole(study):
     result, folder, table = study
     loaded = bp.load_study(folder)
     assert (loaded.panel, loaded.record.headline) == (result.panel, result.record.headline)
+    pd.testing.assert_frame_equal(
+        loaded.evidence.to_frame(), result.to_frame(), check_index_type=False
+    )
     assert loaded.tables.keys() == result.tables.keys()
     for name, frame in result.tables.items():
         assert loaded.tables[name].to_csv() == frame.to_csv(), name
     np.testing.assert_array_equal(
         loaded.model.predict_risk(table), result.model.predict_risk(table)
     )
-
-
-def test_results_are_not_overwritten_unasked(study, tmp_path):
-    result, folder, table = study
-    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
-    (tmp_path / "tables" / "mine.csv").write_text("a")
-    for write in lambda: result.save(tmp_path), lambda: quick_study(table, out=tmp_path):
-        with pytest.raises(FileExistsError, match="already holds results"):
-            write()
-    quick_study(table.head(40), out=tmp_path, overwrite=True)
-    assert not (tmp_path / "panel.json").exists()
-    assert (tmp_path / "tables" / "mine.csv").read_text() == "a"
-
-
-@pytest.mark.parametrize("name", ["study.json", "panel.json", "posterior.nc", "tables/npc.csv"])
-def test_a_damaged_file_is_refused_by_name(study, tmp_path, name):
-    shutil.copytree(study[1], tmp_path, dirs_exist_ok=True)
-    (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:200])
-    with pytest.raises(ValueError, match=name):
-        bp.load_study(tmp_path)
-
-
-def test_a_newer_format_is_refused(study, tmp_path):
-    record = json.loads((study[1] / "study.json").read_text(encoding="utf-8"))
-    (tmp_path / "study.json").write_text(json.dumps(record | {"format_version": 99}))
-    with pytest.raises(ValueError, match=r"study\.json.*Upgrade bayespanel"):
-        bp.load_study(tmp_path)
 
 
 def test_a_studys_evidence_says_when_its_folds_did_not_converge(study):

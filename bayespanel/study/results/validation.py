@@ -98,7 +98,7 @@ class Validated(Result):
             sentences.append(
                 f"{rates['cases_missed']:.1%} of cases were ruled out and "
                 f"{rates['controls_called_cases']:.1%} of controls ruled in; "
-                f"{counted(self.counts.loc[INDETERMINATE].sum(), rows.strip() or 'subject')} were indeterminate."
+                f"{self.counts.loc[INDETERMINATE].sum():,} were indeterminate."
             )
         return [
             *sentences,
@@ -106,9 +106,9 @@ class Validated(Result):
             f"C was {evaluation.estimate('c_statistic'):.3f} and Λ "
             f"{evaluation.estimate('lambda_bits'):.1f} bits, with a calibration slope of "
             f"{evaluation.estimate('calibration_slope'):.2f}.",
-            f"An exact test that the risks are right, at this cohort's {evaluation.data.outcome.mean:.1%} "
-            f"of cases, gives p = {self.fit_p_value:.3g}. The risks that the test itself prints "
-            f"are for {self.panel.prevalence:.1%}.",
+            "An exact test that the risks are right, at this cohort's "
+            f"{evaluation.data.outcome.mean:.1%} of cases, gives p = {self.fit_p_value:.3g}. The "
+            f"risks that the test itself prints are for {self.panel.prevalence:.1%}.",
         ]
 
     def to_frame(self) -> pd.DataFrame:

@@ -178,8 +178,8 @@ def methods(record: Record, panel: Panel | None) -> str:
             "all": "not reduced",
         }
         text += (
-            f" The final test's cut-off was set by the umbrella algorithm [5] on {held}, which took "
-            "no part in fitting or selection; its size was "
+            f" The final test's cut-off was set by the umbrella algorithm [5] on {held}, which "
+            "took no part in fitting or selection; its size was "
             f"{sizes.get(str(settings.size), 'fixed in advance')}. Its other error rate was "
             f"its apparent one, less the optimism found by {settings.outer_splits}-fold "
             "cross-validation with the same held-out subjects."
