@@ -7,6 +7,7 @@ from typing import Any
 
 import numba
 from llvmlite.binding import get_host_cpu_name
+from numba.core import caching
 from platformdirs import user_cache_path
 
 # Sums may be reordered, which lets loops vectorise, but NaN and infinity keep their meaning:
@@ -36,10 +37,27 @@ def cache_folder() -> Path:
     return user_cache_path("bayespanel") / f"kernels-{key}"
 
 
+class _Locator(caching._SourceFileBackedLocatorMixin, caching._CacheLocator):
+    """numba's own way to choose a folder is a setting of the whole process."""
+
+    def __init__(self, function: Callable, file: str) -> None:
+        self._py_file, self._lineno = file, function.__code__.co_firstlineno
+        self._folder = str(cache_folder())
+
+    def get_cache_path(self) -> str:
+        return self._folder
+
+
+class _Store(caching.CompileResultCacheImpl):
+    _locator_classes = [_Locator]
+
+
+class _Cache(caching.FunctionCache):
+    _impl_class = _Store
+
+
 def entry_point(function: Callable) -> Any:
     """A kernel that Python calls. It is cached on disk together with all that it calls."""
-    usual, _config.CACHE_DIR = _config.CACHE_DIR, str(cache_folder())
-    try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
-    finally:
-        _config.CACHE_DIR = usual
+    dispatcher: Any = numba.njit(**_OPTIONS)(function)
+    dispatcher._cache = _Cache(function)
+    return dispatcher
