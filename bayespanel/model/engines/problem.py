@@ -4,10 +4,13 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from ...base.limits import MAX_SUBJECTS
+from ...base.messages import listed
 from ...outcomes.outcome import Outcome
 
 # The share of Stan's transitions that may diverge before the fit is redone or called unconverged.
 TOLERATED_DIVERGENCES = 0.002
+_LARGEST = 1e18  # its square is finite in float32
 
 
 class Shrinkage(NamedTuple):
@@ -22,6 +25,18 @@ class Shrinkage(NamedTuple):
     slab_df: float = 1.0
 
 
+class Rows(NamedTuple):
+    """The rows that enter the likelihood. Every number is finite, and every weight above zero."""
+
+    design: np.ndarray
+    response: np.ndarray
+    weight: np.ndarray
+    offset: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Rows":
+        return Rows._make(values[rows] for values in self)
+
+
 class Problem(NamedTuple):
     design: np.ndarray  # (subject, term), standardised, covariates first
     outcome: Outcome
@@ -33,6 +48,44 @@ class Problem(NamedTuple):
     @property
     def n_markers(self) -> int:
         return self.design.shape[1] - self.n_covariates
+
+    @property
+    def prior_settings(self) -> dict[str, float]:
+        scales = {"intercept_scale": self.intercept_scale, "covariate_scale": self.covariate_scale}
+        return scales | self.shrinkage._asdict()
+
+    def checked_rows(self) -> Rows:
+        """The door of both engines: refuse whatever they could not compute with."""
+        outcome = self.outcome
+        offset = np.zeros(len(outcome)) if outcome.offset is None else outcome.offset
+        rows = Rows(self.design, outcome.response, outcome.weight, offset)
+        for name, values in rows._asdict().items():
+            _require_computable(name, values, len(outcome))
+        if rows.weight.min() < 0 or not 0 < rows.weight.sum() <= MAX_SUBJECTS:
+            raise ValueError(
+                f"No weight may be negative, and their sum must be above 0 and at most "
+                f"{MAX_SUBJECTS:,}. Correct or rescale them."
+            )
+        for name, value in self.prior_settings.items():
+            if not name.startswith("has_") and not 1 / _LARGEST < value < _LARGEST:
+                raise ValueError(
+                    f"The prior's {name} must be between {1 / _LARGEST:g} and {_LARGEST:g}, "
+                    f"not {value:g}."
+                )
+        return rows if rows.weight.all() else rows.take(rows.weight > 0)
+
+
+def _require_computable(name: str, values: np.ndarray, n_rows: int) -> None:
+    if len(values) != n_rows:
+        raise ValueError(f"The {name} has {len(values)} rows, but the outcome has {n_rows}.")
+    # Extremes carry any NaN, and need no copy of a large table.
+    if not -_LARGEST < values.min(initial=0) <= values.max(initial=0) < _LARGEST:
+        rows, *columns = np.nonzero(~(np.abs(values) < _LARGEST))
+        terms = f", terms {listed(np.unique(columns))}" if columns else ""
+        raise ValueError(
+            f"The {name} is missing, infinite or beyond {_LARGEST:g} at rows "
+            f"{listed(np.unique(rows))}{terms}. Correct or remove those values."
+        )
 
 
 class Draws(NamedTuple):

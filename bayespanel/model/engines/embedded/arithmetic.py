@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from .compiler import inlined, kernel
-from .state import Data
 
 _TAYLOR = tuple(1.0 / math.factorial(power) for power in range(13, -1, -1))
+_ATANH = tuple(1.0 / power for power in range(27, 0, -2))
 
 
 @inlined
@@ -23,6 +23,16 @@ def bounded_exp(x: float) -> float:
 
 
 @inlined
+def unit_log1p(x: float) -> float:
+    """log(1 + x) to 14 digits for x in [0, 1], as 2 atanh(x / (2 + x)), which vectorises."""
+    ratio = x / (2.0 + x)
+    value = 0.0
+    for coefficient in _ATANH:
+        value = value * (ratio * ratio) + coefficient
+    return 2.0 * ratio * value
+
+
+@inlined
 def rough_expit(eta: np.float32) -> np.float32:
     """expit to about five digits: enough for a force, whose errors the accept step removes."""
     one = np.float32(1.0)
@@ -33,21 +43,6 @@ def rough_expit(eta: np.float32) -> np.float32:
     for _ in range(5):
         odds *= odds
     return one / (one + odds)
-
-
-@kernel
-def log_likelihood(data: Data, eta: np.ndarray) -> float:
-    total = (eta.size - data.n_subjects) * math.log(2.0)  # cancels the padding
-    # One logarithm serves a product of 512 factors, none above 2.
-    for start in range(0, eta.size, 512):
-        block, outcome = eta[start : start + 512], data.outcome[start : start + 512]
-        product = 1.0
-        for i in range(block.size):
-            size = abs(block[i])
-            total += (outcome[i] - 0.5) * block[i] - 0.5 * size
-            product *= 1.0 + bounded_exp(-size)
-        total -= math.log(product)
-    return total
 
 
 @kernel

@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logit
 
 from ....runtime.cores import stop_if_abandoned
 from ..problem import Shrinkage
 from . import tuning as rules
 from .iteration import RECORDED, advance
+from .likelihood import rough_intercept
 from .state import ROUNDS, SWAPS, Data, Scratch, State, isolated
 
 BLOCK_NANOSECONDS = 5e7  # between returns to Python, where Ctrl-C is noticed
@@ -27,8 +27,7 @@ class Chain:
         self.prior = prior
         self.rng = np.random.default_rng(seed)
         coef = np.zeros(len(data.columns))
-        prevalence = (data.outcome[: data.n_subjects].sum() + 0.5) / (data.n_subjects + 1)
-        coef[0] = logit(prevalence) + self.rng.normal(0, 0.2)
+        coef[0] = rough_intercept(data) + self.rng.normal(0, 0.2)
         self.state = State(
             coef=coef,
             local_variance=np.ones(len(coef)),
@@ -62,6 +61,11 @@ class Chain:
                 (first, min(first + length, total), thin),
                 *(moments, coefs, prior_sds, records),
             )
+            if not all(np.isfinite(values).all() for values in self.state):
+                raise FloatingPointError(
+                    "The sampler overflowed. Use a prior with lighter tails and ordinary scales, "
+                    "such as RegularizedHorseshoe()."
+                )
         return Block(coefs, prior_sds, dict(zip(RECORDED, records.T, strict=True)))
 
     def _window(self, data: Data, work: Scratch, length: int) -> tuple[Block, np.ndarray]:

@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from ..problem import Shrinkage
-from .arithmetic import add_columns, log_half_t, log_likelihood, sum_log1p
+from .arithmetic import add_columns, log_half_t, sum_log1p
 from .compiler import inlined, kernel
+from .likelihood import log_likelihood
 from .state import RESCALINGS, Data, Scratch, State, Tuning
 
 

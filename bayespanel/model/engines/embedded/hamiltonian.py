@@ -14,17 +14,10 @@ import math
 import numpy as np
 
 from ..problem import Shrinkage
-from .arithmetic import (
-    add_columns,
-    bounded_exp,
-    dot_columns,
-    log_half_t,
-    log_likelihood,
-    rough_expit,
-    sum_log1p,
-)
+from .arithmetic import add_columns, bounded_exp, dot_columns, log_half_t, sum_log1p
 from .compiler import inlined, kernel
 from .global_scale import depth_in_tail
+from .likelihood import log_likelihood, to_residuals
 from .state import Data, Scratch, State, Tuning
 
 
@@ -119,8 +112,7 @@ def _set_force(data: Data, prior: Shrinkage, threshold: float, work: Scratch, co
     for i in range(residual.size):
         residual[i] = tau * work.resting_eta[i]
     add_columns(residual, data.columns, chosen, work.coef)
-    for i in range(residual.size):
-        residual[i] = data.outcome[i] - rough_expit(residual[i])
+    to_residuals(data, residual)
     dot_columns(work.score, data.columns, chosen, residual)
     on_tau, on_slab = 0.0, 0.0
     for i in range(residual.size):

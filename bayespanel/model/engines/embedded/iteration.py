@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from ..problem import Shrinkage
-from .arithmetic import add_column, log_likelihood
+from .arithmetic import add_column
 from .compiler import entry_point, inlined
 from .global_scale import global_scale_moves, rescaling_moves
 from .hamiltonian import hamiltonian_move
+from .likelihood import log_likelihood
 from .state import (
     RESCALINGS,
     ROUNDS,

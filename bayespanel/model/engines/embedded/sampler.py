@@ -14,6 +14,7 @@ from ....runtime.runner import run_tasks
 from ..problem import Draws, Problem, Shrinkage
 from .chain import Block, Chain
 from .compiler import cache_folder
+from .likelihood import COMPILED_LIKELIHOODS
 from .state import Data
 
 
@@ -57,6 +58,8 @@ class EmbeddedSampler:
     max_draws = 32_000
 
     def __init__(self, problem: Problem, seeds: list[int], n_jobs: int | None) -> None:
+        if type(likelihood := problem.outcome.likelihood) not in COMPILED_LIKELIHOODS:
+            raise ValueError(f"The embedded engine has no {type(likelihood).__name__} likelihood.")
         self.problem, self.n_jobs = problem, n_jobs
         self.data = Parcel(Data.for_problem(problem))
         self.chains: list[Chain | int] = list(seeds)  # a seed stands for a chain not yet started

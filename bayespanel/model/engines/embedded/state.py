@@ -16,22 +16,35 @@ _CLEARANCE = 16 * VECTOR
 
 class Data(NamedTuple):
     columns: np.ndarray  # (column, padded subject), float32
-    outcome: np.ndarray  # (padded subject,), float32; 1/2 in the padding
+    outcome: np.ndarray  # (padded subject,), float32
+    weight: np.ndarray  # (padded subject,)
+    offset: np.ndarray  # (padded subject,)
+    is_plain: bool  # every weight is 1 and every offset 0, which allows faster loops
     n_subjects: int
     fixed_precision: np.ndarray  # prior precision of the intercept and each covariate
-    association: np.ndarray  # (column,) dot product with the centred outcome
+    association: np.ndarray  # (column,) weighted dot product with the centred outcome
 
     @classmethod
     def for_problem(cls, problem: Problem) -> "Data":
-        n_subjects, n_terms = problem.design.shape
+        rows = problem.checked_rows()
+        n_subjects, n_terms = rows.design.shape
         n_padded = -(-n_subjects // VECTOR) * VECTOR
         columns = isolated_zeros((1 + n_terms) * n_padded, np.float32).reshape(-1, n_padded)
-        columns[0, :n_subjects], columns[1:, :n_subjects] = 1.0, problem.design.T
-        outcome = np.full(n_padded, 0.5, np.float32)
-        outcome[:n_subjects] = problem.outcome.response
+        columns[0, :n_subjects], columns[1:, :n_subjects] = 1.0, rows.design.T
+        outcome, weight, offset = (isolated_zeros(n_padded, t) for t in (np.float32, float, float))
+        outcome[:n_subjects] = rows.response
+        weight[:n_subjects], offset[:n_subjects] = rows.weight, rows.offset
         scales = [problem.intercept_scale] + [problem.covariate_scale] * problem.n_covariates
-        association = columns @ (outcome - np.float32(problem.outcome.mean))
-        return cls(columns, outcome, n_subjects, np.array(scales, float) ** -2, association)
+        return cls(
+            columns=columns,
+            outcome=outcome,
+            weight=weight,
+            offset=offset,
+            is_plain=bool((rows.weight == 1).all() and not rows.offset.any()),
+            n_subjects=n_subjects,
+            fixed_precision=np.array(scales, float) ** -2,
+            association=columns @ (weight * (outcome - problem.outcome.mean)).astype(np.float32),
+        )
 
 
 class State(NamedTuple):
@@ -39,7 +52,7 @@ class State(NamedTuple):
     local_variance: np.ndarray  # (column,) lambda squared
     global_variance: np.ndarray  # (1,) tau squared
     slab_precision: np.ndarray  # (1,) 1 / c squared, or 0 without a slab
-    eta: np.ndarray  # (padded subject,) the linear predictor, kept in step with `coef`
+    eta: np.ndarray  # (padded subject,) the predictor less the offset, kept in step with `coef`
 
 
 class Tuning(NamedTuple):
@@ -81,6 +94,7 @@ class Scratch(NamedTuple):
     residual: np.ndarray  # float32
     eta: np.ndarray
     omega: np.ndarray
+    kappa: np.ndarray
     leaders: np.ndarray  # the pool's four largest lambdas
 
     @classmethod
@@ -97,8 +111,7 @@ class Scratch(NamedTuple):
             np.zeros(n_columns),
             np.zeros(n_padded),
             np.zeros(n_padded, np.float32),
-            np.zeros(n_padded),
-            np.zeros(n_padded),
+            *(np.zeros(n_padded) for _ in range(3)),
             np.zeros(4, np.int64),
         )
         return cls._make(map(isolated, arrays))

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from .arithmetic import log_likelihood
 from .compiler import inlined, kernel
+from .likelihood import log_likelihood
 from .state import Data, Scratch, State, Tuning
 
 

@@ -1,7 +1,7 @@
 """Move 2: a Gibbs sweep in which each marker may jump between off and on.
 
-Given Polya-Gamma weights (Polson, Scott and Windle 2013) the likelihood is Gaussian, so a
-coefficient can be integrated out while its lambda is redrawn.
+Once augmented, the likelihood is Gaussian, so a coefficient can be integrated out while its lambda
+is redrawn.
 """
 
 import math
@@ -11,41 +11,19 @@ import numpy as np
 from ..problem import Shrinkage
 from .arithmetic import add_column
 from .compiler import inlined, kernel
+from .likelihood import augment
 from .state import Data, Scratch, State
 
 
 @inlined
-def polya_gamma(rng: np.random.Generator, eta: float) -> float:
-    """An exact PG(1, eta) draw, by rejection from the first term of its density's series.
-
-    That term is an inverse Gaussian, and a share expit(|eta|) of the proposals is kept.
-    """
-    tilt = 0.5 * abs(eta)
-    while True:
-        half_chi2 = 0.5 * rng.standard_normal() ** 2
-        x = 1.0 / (tilt + half_chi2 + math.sqrt(half_chi2 * (2.0 * tilt + half_chi2)))
-        if rng.random() * (1.0 + tilt * x) > 1.0:
-            x = 1.0 / (tilt * tilt * x)
-        if not x < 40.0:  # the chance of keeping it is below 1e-18
-            continue
-        # The density over its first term is the sum of (-1)^n (2n + 1) q^(n (n + 1) / 2).
-        q = math.exp(-4.0 / x)
-        ratio, power, term, odd = 1.0, q, -q, 3.0
-        while abs(term) > 1e-17:
-            ratio += odd * term
-            power *= q
-            term *= -power
-            odd += 2.0
-        if rng.random() < ratio:
-            return 0.25 * x
-
-
-@inlined
 def _cauchy_squared(rng: np.random.Generator) -> float:
-    while True:
-        a, b = (1.0 - rng.random()) ** 2, (1.0 - rng.random()) ** 2
+    """The slope to a point in the quarter disc, which is quicker to find than a tangent."""
+    a, b = (1.0 - rng.random()) ** 2, (1.0 - rng.random()) ** 2
+    for _ in range(100):  # the chance of missing it every time is below 1e-66
         if a + b < 1.0:
-            return a / b
+            break
+        a, b = (1.0 - rng.random()) ** 2, (1.0 - rng.random()) ** 2
+    return a / b
 
 
 @inlined
@@ -107,15 +85,14 @@ def gibbs_sweep(
     chosen: np.ndarray,
 ) -> None:
     """Redraw the coefficient of each chosen column in turn, and a marker's lambda before it."""
-    omega, eta = work.omega, state.eta
-    for i in range(data.n_subjects):
-        omega[i] = polya_gamma(rng, eta[i])
+    omega, kappa, eta = work.omega, work.kappa, state.eta
+    augment(rng, data, eta, omega, kappa)
     for j in chosen:
         column = data.columns[j]
         a, r = 0.0, 0.0
         for i in range(eta.size):
             a += omega[i] * column[i] * column[i]
-            r += column[i] * (data.outcome[i] - 0.5 - omega[i] * eta[i])
+            r += column[i] * (kappa[i] - omega[i] * eta[i])
         r += a * state.coef[j]
         if j < data.fixed_precision.size:
             precision = data.fixed_precision[j]

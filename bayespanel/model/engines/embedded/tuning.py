@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import expit
 
 from ..problem import Shrinkage
+from .likelihood import augmentation_draws, rough_intercept, working_weights
 from .state import (
     RESCALINGS,
     ROUNDS,
@@ -34,8 +34,7 @@ def initial_tuning(data: Data, prior: Shrinkage) -> Tuning:
     n_columns, n_fixed = len(data.columns), len(data.fixed_precision)
     n_markers = n_columns - n_fixed
     scale = np.ones(2 * n_columns + 2)  # 0 freezes the coordinates that this model lacks
-    prevalence = data.outcome[: data.n_subjects].mean()
-    curvature = data.n_subjects * prevalence * (1 - prevalence)
+    curvature = working_weights(data, rough_intercept(data)).sum()
     scale[:n_fixed] = (curvature + data.fixed_precision) ** -0.5
     scale[n_columns : n_columns + n_fixed] = 0
     scale[n_columns:-2] *= prior.has_local
@@ -59,8 +58,7 @@ def initial_tuning(data: Data, prior: Shrinkage) -> Tuning:
 
 def set_geometry(tuning: Tuning, data: Data, coefs: np.ndarray) -> None:
     """Set each column's centre and information from a few recent draws."""
-    risks = expit(coefs @ data.columns)
-    weights = ((risks * (1 - risks)).mean(axis=0) + 1e-6).astype(np.float32) * data.columns[0]
+    weights = working_weights(data, coefs @ data.columns).mean(axis=0).astype(np.float32)
     tuning.centre[1:] = data.columns[1:] @ weights / weights.sum()
     curvature = np.einsum("ji,ji,i->j", data.columns, data.columns, weights)
     curvature = (curvature - tuning.centre**2 * weights.sum()).clip(min=0)
@@ -119,6 +117,7 @@ class Costs(NamedTuple):
     trajectory: float
     sweep: float
     swap: float
+    heavy_rows: float  # what weights above 1 add to a sweep
 
     @classmethod
     def estimate(cls, tuning: Tuning, data: Data, state: State) -> "Costs":
@@ -130,10 +129,12 @@ class Costs(NamedTuple):
             trajectory=(tuning.steps[0] + 4) * step + 60 * active + 4 * n_columns,
             sweep=40 * n_subjects + n_columns * (40 + 0.2 * n_subjects),
             swap=40 + n_subjects,
+            heavy_rows=40 * (augmentation_draws(data) - data.n_subjects),
         )
 
     def iteration(self, mix: np.ndarray) -> float:
         one_round = mix[TRAJECTORIES] * self.trajectory + mix[SWAPS] * self.swap
+        one_round += self.heavy_rows / max(mix[SWEEP_EVERY], 1)
         return mix[ROUNDS] * one_round + self.sweep
 
 
@@ -152,6 +153,9 @@ def set_mix(
         mix[ROUNDS], mix[SWEEP_EVERY] = np.clip(round(sweep_in_trajectories), 1, 8), 1
     else:
         mix[ROUNDS], mix[SWEEP_EVERY] = 1, np.clip(round(4 * sweep_in_trajectories), 1, 16)
+    # Sweeps are spaced out until large weights cost no more than the rest of an iteration.
+    usual = costs.trajectory + costs.sweep / mix[ROUNDS]
+    mix[SWEEP_EVERY] = max(mix[SWEEP_EVERY], np.ceil(costs.heavy_rows / usual))
     if prior.has_local and n_markers > 1:
         # Stand-ins are common once markers outnumber subjects. Swaps get no more time than it
         # takes to hand over every other round, and little if they never succeed.
