@@ -1,11 +1,16 @@
 // Logistic regression with a horseshoe prior on the markers, regularised by a slab
 // (Piironen and Vehtari 2017) unless has_slab is 0.
+functions {
+  #include bernoulli_logit.stan
+}
 data {
-  int<lower=1> N;  // subjects
+  int<lower=1> N;  // rows
   int<lower=0> K;  // unpenalised covariates
   int<lower=1> P;  // markers
   matrix[N, K + P] X;  // standardised, covariates first
   array[N] int<lower=0, upper=1> y;  // 1 for a case
+  vector<lower=0>[N] row_weight;
+  vector[N] row_offset;
   real<lower=0> intercept_scale;
   real<lower=0> covariate_scale;
   real<lower=0> global_scale;
@@ -17,7 +22,7 @@ data {
 }
 transformed data {
   // A low guess at what the data tell about a coefficient. It affects speed, not the posterior.
-  real information = 0.1 * N * mean(y) * (1 - mean(y));
+  real information = 0.1 * null_information(y, row_weight);
 }
 parameters {
   real intercept;
@@ -39,7 +44,7 @@ model {
   unit_slab ~ inv_gamma(slab_df / 2, slab_df / 2);
   intercept ~ normal(0, intercept_scale);
   gamma ~ normal(0, covariate_scale);
-  y ~ bernoulli_logit_glm(X, intercept, append_row(gamma, beta));
+  y ~ outcome(X, intercept, append_row(gamma, beta), row_weight, row_offset);
 }
 generated quantities {
   real tau = global_scale * unit_tau;

@@ -1,11 +1,14 @@
 """Finding and installing CmdStan, and compiling programs into a cache that processes share."""
 
 import hashlib
+import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
+from functools import lru_cache
 from pathlib import Path
 
 from filelock import FileLock
@@ -21,23 +24,35 @@ def _remembered() -> Path:
     return user_data_path("bayespanel") / "cmdstan-path.txt"
 
 
+def _stanc(cmdstan: Path) -> Path:
+    return cmdstan / "bin" / f"stanc{_EXECUTABLE_SUFFIX}"
+
+
 def _is_built(folder: Path) -> bool:
-    return (folder / "bin" / f"stanc{_EXECUTABLE_SUFFIX}").is_file()
+    return _stanc(folder).is_file()
+
+
+def _newest_first(home: Path) -> list[Path]:
+    """The folders that cmdstanpy's installer makes in `home`."""
+
+    def version(folder: Path) -> tuple[list[int], bool]:
+        return list(map(int, re.findall(r"\d+", folder.name)[:3])), "-rc" not in folder.name
+
+    return sorted(home.glob("cmdstan-[0-9]*"), key=version, reverse=True)
 
 
 def find_cmdstan() -> Path:
     """$CMDSTAN if it is set; else what `install_cmdstan` installed; else cmdstanpy's own."""
-    if "CMDSTAN" not in os.environ and _remembered().is_file():
-        folder = Path(_remembered().read_text(encoding="utf-8"))
-        if _is_built(folder):
-            return folder
-    import cmdstanpy
-
-    try:
-        return Path(cmdstanpy.cmdstan_path())
-    except ValueError as error:
+    if stated := os.environ.get("CMDSTAN"):
+        folders = [Path(stated).expanduser().absolute()]
+    else:
+        folders = _newest_first(Path.home() / ".cmdstan")
+        if _remembered().is_file():
+            folders.insert(0, Path(_remembered().read_text(encoding="utf-8")))
+    if (folder := next(filter(_is_built, folders), None)) is None:
         advice = "Run `bayespanel install-stan`, or set CMDSTAN to the folder of one."
-        raise FileNotFoundError(f"CmdStan was not found. {advice}") from error
+        raise FileNotFoundError(f"CmdStan was not found. {advice}")
+    return folder
 
 
 def install_cmdstan() -> Path:
@@ -47,7 +62,7 @@ def install_cmdstan() -> Path:
         try:
             return find_cmdstan()
         except FileNotFoundError:
-            if "CMDSTAN" in os.environ:
+            if os.environ.get("CMDSTAN"):
                 raise ValueError(
                     "CMDSTAN is set but names no CmdStan. Correct or unset it."
                 ) from None
@@ -59,10 +74,11 @@ def install_cmdstan() -> Path:
             succeeded = subprocess.run([*command, "cmdstan>=2.37"], check=False).returncode == 0
             folders = [prefix / "bin" / "cmdstan", prefix / "Library" / "bin" / "cmdstan"]
         else:
-            import cmdstanpy
-
-            succeeded = cmdstanpy.install_cmdstan(dir=str(home), cores=os.cpu_count() or 1)
-            folders = sorted(home.glob("cmdstan-2*"), reverse=True)
+            # In another process, as it changes the environment and the working directory.
+            installer = [sys.executable, "-P", "-m", "cmdstanpy.install_cmdstan"]
+            options = ["--dir", str(home), "--cores", str(os.cpu_count() or 1)]
+            succeeded = subprocess.run([*installer, *options], check=False).returncode == 0
+            folders = _newest_first(home)
         folder = next(filter(_is_built, folders), None)
         if not succeeded or folder is None:
             raise OSError("CmdStan could not be installed; the messages above say why.")
@@ -77,10 +93,26 @@ def _toolchain(cmdstan: Path) -> tuple[str, list[str]]:
     return make, [f"CXX={compiler}" for compiler in compilers[:1]]
 
 
+def _compile_error(said: str) -> ValueError:
+    return ValueError(f"The Stan program did not compile:\n{said[-3000:]}")
+
+
+@lru_cache(maxsize=16)
+def declared_data(source: str) -> frozenset[str]:
+    """The names in a program's data block, as Stan's own parser reads them."""
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, "model.stan").write_text(source, encoding="utf-8")
+        command = [str(_stanc(find_cmdstan())), "--info", "model.stan"]
+        parsed = subprocess.run(command, cwd=scratch, capture_output=True, text=True, check=False)
+    if parsed.returncode:
+        raise _compile_error(parsed.stderr)
+    return frozenset(json.loads(parsed.stdout)["inputs"])
+
+
 def compiled(source: str, flags: tuple[str, ...] = (_STANC_FLAGS,)) -> Path:
     """The executable for a Stan program, compiled once however many processes ask at a time.
 
-    We run make ourselves: cmdstanpy would change the working directory of every thread.
+    `source` is the whole program, with what it includes written out, so the key covers that too.
     """
     cmdstan = find_cmdstan()
     stamp = (cmdstan / "makefile").read_text(encoding="utf-8")  # holds the version
@@ -101,7 +133,7 @@ def compiled(source: str, flags: tuple[str, ...] = (_STANC_FLAGS,)) -> Path:
                 command, cwd=cmdstan, capture_output=True, text=True, check=False
             )
             if build.returncode:
-                raise ValueError(f"The Stan program did not compile:\n{build.stderr[-3000:]}")
+                raise _compile_error(build.stderr)
             with written_whole(executable) as partial:
                 shutil.copy(target, partial)
     return executable

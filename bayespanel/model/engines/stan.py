@@ -1,7 +1,6 @@
-"""The bridge to Stan, through cmdstanpy."""
+"""The Stan engine as the model sees it: a program, its data, and chains that can be continued."""
 
-import os
-import tempfile
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib.resources import files
@@ -9,14 +8,19 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from ...base.cautions import caution
+from ...outcomes.binary import LOGISTIC
+from ...outcomes.likelihood import Likelihood
+from ...outcomes.outcome import Outcome
 from ...runtime.cluster import Parcel
-from ...runtime.cores import stop_if_abandoned
 from ...runtime.runner import run_tasks
-from ...runtime.seeds import spawn_seeds
-from .cmdstan import compiled, find_cmdstan
-from .problem import TOLERATED_DIVERGENCES, Draws, Problem
+from .cmdstan import compiled, declared_data, find_cmdstan
+from .problem import TOLERATED_DIVERGENCES, Draws, Problem, Rows
+from .stan_chain import Continuation, WarmUp, run_chain
 
+_INCLUDE = re.compile(rf"""^[ \t]*#include\s+["'<]?{re.escape(LOGISTIC.stan_file)}["'>]?""", re.M)
 _RAISED_ADAPT_DELTAS = (0.95, 0.99, 0.999)
 _STATISTICS = {
     "divergent__": "diverging",
@@ -60,56 +64,92 @@ class StanEngine:
         if not 0 < self.adapt_delta < 1 or self.warmup < 1 or self.max_treedepth < 1:
             raise ValueError("adapt_delta lies between 0 and 1; warmup and max_treedepth exceed 0.")
 
+    @property
+    def takes_weights(self) -> bool:
+        """Whether the program's data block declares `row_weight`, as the built-in ones do."""
+        return self.program is None or "row_weight" in declared_data(
+            _with_likelihood(Path(self.program).read_text(encoding="utf-8"), LOGISTIC)
+        )
+
     def source(self, problem: Problem) -> str:
         """The text of the program for `problem`. With no markers, that is always the baseline."""
         if self.program is not None and problem.n_markers:
-            return Path(self.program).read_text(encoding="utf-8")
-        with_markers = "horseshoe" if problem.shrinkage.has_local else "ridge"
-        name = with_markers if problem.n_markers else "baseline"
-        return (files("bayespanel") / "stan" / f"{name}.stan").read_text(encoding="utf-8")
+            text = Path(self.program).read_text(encoding="utf-8")
+        else:
+            with_markers = "horseshoe" if problem.shrinkage.has_local else "ridge"
+            text = _packaged(f"{with_markers if problem.n_markers else 'baseline'}.stan")
+        return _with_likelihood(text, problem.outcome.likelihood)
 
 
-def stan_data(problem: Problem) -> dict[str, Any]:
-    return {
-        "N": len(problem.design),
+def _packaged(name: str) -> str:
+    return (files("bayespanel") / "stan" / name).read_text(encoding="utf-8")
+
+
+def _with_likelihood(program: str, likelihood: Likelihood) -> str:
+    """Write out the include, on one line so that Stan's messages give the program's own lines."""
+    functions = " ".join(re.sub("//.*", "", _packaged(likelihood.stan_file)).split())
+    return _INCLUDE.sub(lambda _: functions, program)
+
+
+def _without_weights(rows: Rows, outcome: Outcome) -> Rows:
+    """The rows for a program that counts each of them once."""
+    stated = outcome.sample_weight
+    if stated is not None and not np.isin(stated, (0, 1)).all():
+        raise ValueError(
+            "Your Stan program takes no weights, so it cannot follow sample_weight. Declare and "
+            "use `vector[N] row_weight`, as docs/stan.md shows, or leave sample_weight out."
+        )
+    caution(
+        "Your Stan program takes no weights, so it is fitted to the first row of each subject and "
+        "class. To use every row, declare and use `vector[N] row_weight`, as docs/stan.md shows.",
+        UserWarning,
+    )
+    cells = pd.DataFrame({"subject": outcome.subject, "stratum": outcome.strata})
+    first = rows.take(~cells[outcome.weight > 0].duplicated().to_numpy())
+    return first._replace(weight=np.ones(len(first.weight)))
+
+
+def stan_data(engine: StanEngine, problem: Problem) -> dict[str, Any]:
+    rows = problem.checked_rows()
+    if engine.program is not None and problem.n_markers:
+        if rows.offset.any() and "row_offset" not in declared_data(engine.source(problem)):
+            raise ValueError(
+                "Your Stan program takes no offsets. Declare `vector[N] row_offset`, and add it "
+                "to the log odds, as docs/stan.md shows."
+            )
+        if (rows.weight != 1).any() and not engine.takes_weights:
+            rows = _without_weights(rows, problem.outcome)
+    data = {
+        "N": len(rows.design),
         "K": problem.n_covariates,
         "P": problem.n_markers,
-        "X": problem.design.astype(float),
-        "y": problem.outcome.response.astype(int),
-        "intercept_scale": problem.intercept_scale,
-        "covariate_scale": problem.covariate_scale,
-    } | problem.shrinkage._asdict()
+        "X": rows.design.astype(float),
+        "y": rows.response.astype(int),
+        "row_weight": rows.weight,
+        "row_offset": rows.offset,
+    } | problem.prior_settings
+    if clashing := sorted(data.keys() & engine.data.keys()):
+        raise ValueError(f"StanEngine's data may not set {clashing}: each fit supplies them.")
+    return data | dict(engine.data)
 
 
 class _ChainRun(NamedTuple):
     posterior: dict[str, np.ndarray]
     sample_stats: dict[str, np.ndarray]
-    resume: dict[str, Any]  # arguments with which cmdstanpy carries on from the last draw
+    resume: Continuation
 
 
-def _run_chain(
-    source: str, parcel: Parcel, keep: tuple[str, ...], arguments: dict[str, Any]
+def _sample_chain(
+    source: str,
+    parcel: Parcel,
+    keep: tuple[str, ...],
+    start: WarmUp | Continuation,
+    iterations: int,
+    max_treedepth: int,
 ) -> _ChainRun:
-    import cmdstanpy
-
-    stop_if_abandoned()
     data = parcel.content
-    os.environ.setdefault("CMDSTAN", str(find_cmdstan()))
-    cmdstanpy.utils.get_logger().setLevel("ERROR")
-    model = cmdstanpy.CmdStanModel(exe_file=compiled(source))
-    with tempfile.TemporaryDirectory(prefix="bayespanel-") as folder:
-        cmdstanpy.write_stan_json(str(Path(folder, "data.json")), data)
-        fit = model.sample(
-            Path(folder, "data.json"), chains=1, output_dir=folder, show_progress=False, **arguments
-        )
-        variables, statistics = fit.stan_variables(), fit.method_variables()
-        # A continued chain does not adapt, and so writes no metric of its own.
-        tuning = {
-            name: arguments[name] if name in arguments else getattr(fit, name)[0]
-            for name in ("step_size", "inv_metric")
-        }
-    # Stan omits an empty vector.
-    variables.setdefault("coef", np.zeros((arguments["iter_sampling"], 0)))
+    variables, resume = run_chain(compiled(source), data, start, iterations, max_treedepth)
+    variables.setdefault("coef", np.zeros((iterations, 0)))  # Stan omits an empty vector
     missing = [name for name in ("intercept", *keep) if name not in variables]
     if missing or variables["coef"].shape[1:] != (data["K"] + data["P"],):
         raise ValueError(f"The Stan program must define {missing or 'vector[K + P] coef'}.")
@@ -119,17 +159,8 @@ def _run_chain(
         posterior[name] = variables[name].astype(np.float32)
     if not data["has_slab"]:
         posterior.pop("slab", None)
-    return _ChainRun(
-        posterior,
-        {ours: statistics[stans][:, 0] for stans, ours in _STATISTICS.items()},
-        {
-            "inits": {name: values[-1] for name, values in variables.items()},
-            **tuning,
-            "adapt_engaged": False,
-            "iter_warmup": 0,
-            "seed": spawn_seeds(arguments["seed"], 1)[0],
-        },
-    )
+    statistics = {ours: variables[stans] for stans, ours in _STATISTICS.items()}
+    return _ChainRun(posterior, statistics, resume)
 
 
 class StanSampler:
@@ -140,17 +171,14 @@ class StanSampler:
     ) -> None:
         find_cmdstan()
         self.engine, self.seeds, self.n_jobs = engine, seeds, n_jobs
-        self.source, data = engine.source(problem), stan_data(problem)
-        if clashing := sorted(data.keys() & engine.data.keys()):
-            raise ValueError(f"StanEngine's data may not set {clashing}: each fit supplies them.")
-        self.data = Parcel(data | dict(engine.data))
+        self.source, self.data = engine.source(problem), Parcel(stan_data(engine, problem))
         self.keep = tuple(engine.keep) if problem.n_markers else ()
-        self.resume: list[dict[str, Any]] = []
+        self.resume: list[Continuation] = []
 
-    def _run(self, starts: list[dict[str, Any]], iterations: int) -> Draws:
-        shared = {"iter_sampling": iterations, "max_treedepth": self.engine.max_treedepth}
-        tasks = [(self.source, self.data, self.keep, start | shared) for start in starts]
-        runs = run_tasks(_run_chain, tasks, n_jobs=self.n_jobs, label="Posterior")
+    def _run(self, starts: list[WarmUp] | list[Continuation], iterations: int) -> Draws:
+        depth = self.engine.max_treedepth
+        tasks = [(self.source, self.data, self.keep, start, iterations, depth) for start in starts]
+        runs = run_tasks(_sample_chain, tasks, n_jobs=self.n_jobs, label="Posterior")
         self.resume = [run.resume for run in runs]
         draws = Draws.of_chains([(run.posterior, run.sample_stats) for run in runs])
         draws.sample_stats["diverging"] = draws.sample_stats["diverging"].astype(bool)
@@ -161,8 +189,8 @@ class StanSampler:
             return self._run(self.resume, draws * thin).thinned(thin)
         first = self.engine.adapt_delta
         for adapt_delta in first, *(delta for delta in _RAISED_ADAPT_DELTAS if delta > first):
-            warm_up = {"iter_warmup": self.engine.warmup, "adapt_delta": adapt_delta, "inits": 0.5}
-            result = self._run([warm_up | {"seed": seed} for seed in self.seeds], draws * thin)
+            starts = [WarmUp(seed, self.engine.warmup, adapt_delta) for seed in self.seeds]
+            result = self._run(starts, draws * thin)
             if result.sample_stats["diverging"].mean() <= TOLERATED_DIVERGENCES:
                 break
         return result.thinned(thin)

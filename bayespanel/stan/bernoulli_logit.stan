@@ -1,0 +1,17 @@
+// The logistic likelihood, with a weight and an offset for each row. Include it in `functions`.
+
+real outcome_lpmf(array[] int y, data matrix X, real intercept, vector coef,
+                  data vector row_weight, data vector row_offset) {
+  // Stan's own function is faster, but takes no weights.
+  if (cols(X) > 0 && min(row_weight) == 1 && max(row_weight) == 1 && dot_self(row_offset) == 0) {
+    return bernoulli_logit_glm_lupmf(y | X, intercept, coef);
+  }
+  return -dot_product(row_weight,
+                      log1p_exp((1 - 2 * to_vector(y)) .* (X * coef + intercept + row_offset)));
+}
+
+// The curvature of the log-likelihood in a standardised column's coefficient, at the null fit.
+real null_information(array[] int y, vector row_weight) {
+  real prevalence = dot_product(row_weight, to_vector(y)) / sum(row_weight);
+  return sum(row_weight) * prevalence * (1 - prevalence);
+}
