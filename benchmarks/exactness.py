@@ -14,6 +14,7 @@ import bayespanel as bp
 REPLICATES = 1000
 RANKED_AMONG = 99
 INTERCEPT_SCALE = 2.0
+WIDE_SHAPES = (100, 5000), (60, 2000)
 
 
 def _nearly_separated(X: np.ndarray, y: np.ndarray) -> bool:
@@ -101,3 +102,26 @@ def convergence(folder: Path) -> None:
         )
         print(*rows[-1].values(), flush=True)
     show("Default fits", rows)
+
+
+def _noise_fit(subjects: int, markers: int, seed: int) -> dict:
+    rng = np.random.default_rng(seed)
+    X, y = rng.standard_normal((subjects, markers)), rng.random(subjects) < 0.5
+    start = cpu_seconds()
+    with warnings.catch_warnings(action="ignore", category=bp.ConvergenceWarning):
+        diagnostics = bp.PanelClassifier(random_state=seed).fit(X, y).diagnostics_
+    return {
+        "seed": seed,
+        "converged": diagnostics.converged,
+        "draws_a_chain": diagnostics.iterations,
+        "highest_r_hat": diagnostics.max_r_hat,
+        "lowest_ess": diagnostics.min_ess,
+        "cpu_seconds": cpu_seconds() - start,
+    }
+
+
+def wide_noise(_: Path) -> None:
+    """Default fits to pure noise, where tau has a long tail. Each seed has a table of its own."""
+    for subjects, markers in WIDE_SHAPES:
+        rows = [_noise_fit(subjects, markers, seed) for seed in range(10)]
+        show(f"Default fits to {subjects} x {markers:,} of noise", rows)

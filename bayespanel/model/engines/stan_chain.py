@@ -42,7 +42,8 @@ def _arguments(start: WarmUp | Continuation, folder: Path, draws: int, depth: in
         init, sampling = "0.5", f"{adapt} {nuts}"
     else:
         stanio.write_stan_json(str(folder / "init.json"), start.last_draw)
-        stanio.write_stan_json(str(folder / "metric.json"), {"inv_metric": start.tuning["inv_metric"]})
+        metric = {"inv_metric": start.tuning["inv_metric"]}
+        stanio.write_stan_json(str(folder / "metric.json"), metric)
         tuned = f"metric_file=metric.json stepsize={start.tuning['stepsize']}"
         init, sampling = "init.json", f"num_warmup=0 adapt engaged=0 {nuts} {tuned}"
     paths = f"data file=data.json init={init} output file=draws.csv refresh=0"

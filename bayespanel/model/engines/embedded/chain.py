@@ -8,6 +8,7 @@ from ....runtime.cores import stop_if_abandoned
 from ..problem import Shrinkage
 from . import tuning as rules
 from .iteration import RECORDED, advance
+from .ladder import set_chances
 from .likelihood import rough_intercept
 from .state import ROUNDS, SWAPS, Data, Scratch, State, isolated
 
@@ -90,6 +91,7 @@ class Chain:
             rules.set_steps(tuning, path_length)
             rules.set_pool(tuning, data, np.square(block.coefs).mean(axis=0))
             rules.set_active_share(tuning, data, prior, self.state, block.prior_sds[::5])
+        set_chances(tuning.ladder, block.records["tau"])
         swaps = max(tuning.mix[ROUNDS] * tuning.mix[SWAPS], 1)
         handover_rate = block.records["handovers"].mean() / swaps
         self._window(data, work, 40)

@@ -1,206 +1,19 @@
-"""Move 1: a Hamiltonian trajectory in (z, log lambda, log tau, log c squared).
-
-A coefficient is z / sqrt(1/v + a), where v is its prior variance and a the curvature of the
-likelihood. That is the non-centred form for a marker shrunk to nothing and the centred form for
-one that the data pin down, so neither has a funnel.
-
-On wide tables a marker joins the trajectory with probability lambda² / (lambda² + threshold).
-That choice is an auxiliary variable, and its probability is part of the density. The resting
-markers keep their lambdas and their coefficients scale with tau, so together they cost one column.
-"""
+"""Move 1: a Hamiltonian trajectory with the scales and the step that warm-up has learnt."""
 
 import math
 
 import numpy as np
 
 from ..problem import Shrinkage
-from .arithmetic import add_columns, bounded_exp, dot_columns, log_half_t, sum_log1p
 from .compiler import inlined, kernel
-from .global_scale import depth_in_tail
-from .likelihood import log_likelihood, to_residuals
 from .state import Data, Scratch, State, Tuning
-
-
-@inlined
-def _choose_active(
-    rng: np.random.Generator, data: Data, state: State, tuning: Tuning, work: Scratch
-) -> tuple[int, float]:
-    """Fill `work.active`; return its length and the resting sum of (coefficient / tau)²."""
-    threshold = tuning.active_above[0]
-    count, resting_squares = 0, 0.0
-    for j in range(state.coef.size):
-        local = state.local_variance[j]
-        always = j < data.fixed_precision.size or threshold == 0.0
-        if always or rng.random() * (local + threshold) < local:
-            work.active[count] = j
-            work.resting_variance[j] = 0.0
-            count += 1
-        else:
-            work.resting_variance[j] = local
-            resting_squares += state.coef[j] ** 2
-    return count, resting_squares / state.global_variance[0]
-
-
-@inlined
-def _pack(data: Data, state: State, tuning: Tuning, work: Scratch, count: int) -> None:
-    """Lay out z, then log lambda, then the two global coordinates; split eta in two."""
-    n_columns = state.coef.size
-    for slot in range(count):
-        j = work.active[slot]
-        precision = 1.0 / (state.global_variance[0] * state.local_variance[j])
-        precision += state.slab_precision[0] + tuning.information[j]
-        is_marker = slot >= data.fixed_precision.size
-        work.position[slot] = state.coef[j] * (math.sqrt(precision) if is_marker else 1.0)
-        work.position[count + slot] = 0.5 * math.log(state.local_variance[j])
-        work.coordinate[slot], work.coordinate[count + slot] = j, n_columns + j
-        work.position[0] += tuning.centre[j] * state.coef[j]
-        work.information[slot], work.centre[slot] = tuning.information[j], tuning.centre[j]
-        work.coef[slot] = -state.coef[j]
-    for slot in range(count, count + 3):
-        work.active[slot], work.coef[slot] = 0, 0.0
-    slab_precision = state.slab_precision[0]
-    work.position[2 * count] = 0.5 * math.log(state.global_variance[0])
-    work.position[2 * count + 1] = -math.log(slab_precision) if slab_precision > 0.0 else 0.0
-    work.coordinate[2 * count], work.coordinate[2 * count + 1] = 2 * n_columns, 2 * n_columns + 1
-
-    per_tau = 1.0 / math.sqrt(state.global_variance[0]) if count < n_columns else 0.0
-    for i in range(state.eta.size):
-        work.resting_eta[i] = state.eta[i]
-    if count < n_columns:
-        add_columns(work.resting_eta, data.columns, work.active[: (count + 3) & ~3], work.coef)
-    for i in range(state.eta.size):
-        work.resting_eta[i] *= per_tau
-
-
-@inlined
-def _centring(work: Scratch, count: int) -> float:
-    """The first coordinate is the intercept plus this, which frees it from the coefficients."""
-    total = 0.0
-    for slot in range(count):
-        total += work.centre[slot] * work.coef[slot]
-    return total
-
-
-@kernel
-def _set_force(data: Data, prior: Shrinkage, threshold: float, work: Scratch, count: int) -> None:
-    """The gradient of the log density, in float32 where it is costly.
-
-    Leapfrog is reversible and keeps volume under any force that depends on position alone.
-    """
-    n_fixed = data.fixed_precision.size
-    tau = math.exp(work.position[2 * count])
-    global_precision = 1.0 / (tau * tau)
-    slab_precision = math.exp(-work.position[2 * count + 1]) if prior.has_slab else 0.0
-    z, log_local = work.position[n_fixed:count], work.position[count + n_fixed : 2 * count]
-    coef, score = work.coef[n_fixed:count], work.score[n_fixed:count]
-    information, inverse_local, coef_scale = (
-        work.information[n_fixed:count],
-        work.inverse_local,
-        work.coef_scale,
-    )
-    for j in range(n_fixed):
-        work.coef[j] = work.position[j]
-    for j in range(z.size):
-        inverse_local[j] = bounded_exp(-2.0 * log_local[j])
-    for j in range(z.size):
-        precision = inverse_local[j] * global_precision + slab_precision
-        coef_scale[j] = 1.0 / math.sqrt(precision + information[j])
-        coef[j] = z[j] * coef_scale[j]
-    work.coef[0] -= _centring(work, count)
-
-    chosen, residual = work.active[: (count + 3) & ~3], work.residual
-    for i in range(residual.size):
-        residual[i] = tau * work.resting_eta[i]
-    add_columns(residual, data.columns, chosen, work.coef)
-    to_residuals(data, residual)
-    dot_columns(work.score, data.columns, chosen, residual)
-    on_tau, on_slab = 0.0, 0.0
-    for i in range(residual.size):
-        on_tau += tau * work.resting_eta[i] * residual[i]
-
-    on_intercept = work.score[0] - data.fixed_precision[0] * work.coef[0]
-    for j in range(count):
-        work.score[j] -= work.centre[j] * on_intercept
-    for j in range(n_fixed):
-        work.force[j] = work.score[j] - data.fixed_precision[j] * work.coef[j]
-        work.force[count + j] = 0.0
-    on_z, on_local = work.force[n_fixed:count], work.force[count + n_fixed : 2 * count]
-    for j in range(z.size):
-        spike_precision = inverse_local[j] * global_precision
-        precision = spike_precision + slab_precision
-        on_coef = score[j] - coef[j] * precision
-        on_z[j] = on_coef * coef_scale[j]
-        # Twice the derivative in the prior precision, with z held still, negated.
-        pull = coef_scale[j] ** 2 * (on_coef * coef[j] - information[j] / precision) + coef[j] ** 2
-        on_local[j] = pull * spike_precision
-        on_tau += pull * spike_precision
-        on_slab += 0.5 * pull * slab_precision
-    for j in range(z.size):
-        from_prior = (prior.local_df + 1.0) / (prior.local_df * inverse_local[j] + 1.0)
-        on_local[j] += 3.0 - from_prior - 2.0 / (1.0 + threshold * inverse_local[j])
-    relative_precision = prior.global_scale**2 * global_precision
-    on_tau += 1.0 - (prior.global_df + 1.0) / (prior.global_df * relative_precision + 1.0)
-    on_slab += 0.5 * prior.slab_df * (prior.slab_scale**2 * slab_precision - 1.0)
-    work.force[2 * count], work.force[2 * count + 1] = on_tau, on_slab
-
-
-@kernel
-def _log_prior(
-    data: Data,
-    prior: Shrinkage,
-    threshold: float,
-    work: Scratch,
-    count: int,
-    resting_squares: float,
-) -> float:
-    """The exact log density of position and momentum, less the likelihood. Sets `work.coef`."""
-    global_variance = math.exp(2.0 * work.position[2 * count])
-    log_slab = work.position[2 * count + 1]
-    slab_precision = math.exp(-log_slab) if prior.has_slab else 0.0
-    total = log_half_t(global_variance / prior.global_scale**2, prior.global_df)
-    total -= 0.5 * prior.slab_df * (log_slab + prior.slab_scale**2 * slab_precision)
-    n_fixed = data.fixed_precision.size
-    for slot in range(n_fixed):
-        work.coef[slot] = work.position[slot]
-    for slot in range(n_fixed, count):
-        log_local = work.position[count + slot]
-        local = math.exp(2.0 * log_local)
-        precision = 1.0 / (global_variance * local) + slab_precision
-        variance_per_z = 1.0 / (precision + work.information[slot])
-        work.coef[slot] = work.position[slot] * math.sqrt(variance_per_z)
-        chance_active = local / (local + threshold)
-        total += math.log(math.sqrt(precision * variance_per_z) * chance_active)
-        total -= 0.5 * precision * work.coef[slot] ** 2
-        total += log_local - 0.5 * (prior.local_df + 1.0) * math.log(1.0 + local / prior.local_df)
-    work.coef[0] -= _centring(work, count)
-    for slot in range(n_fixed):
-        total -= 0.5 * data.fixed_precision[slot] * work.coef[slot] ** 2
-    if threshold > 0.0:
-        slab_share = global_variance * slab_precision
-        total += 0.5 * (sum_log1p(work.resting_variance, slab_share) - slab_share * resting_squares)
-    for k in range(2 * count + 2):
-        total -= 0.5 * work.momentum[k] ** 2
-    return total
-
-
-@inlined
-def _unpack(prior: Shrinkage, state: State, work: Scratch, count: int) -> None:
-    global_variance = math.exp(2.0 * work.position[2 * count])
-    growth = math.sqrt(global_variance / state.global_variance[0])
-    for j in range(state.coef.size):
-        state.coef[j] *= growth
-    for slot in range(count):
-        state.coef[work.active[slot]] = work.coef[slot]
-        state.local_variance[work.active[slot]] = math.exp(2.0 * work.position[count + slot])
-    state.global_variance[0] = global_variance
-    state.slab_precision[0] = math.exp(-work.position[2 * count + 1]) if prior.has_slab else 0.0
-    for i in range(state.eta.size):
-        state.eta[i] = work.eta[i]
+from .trajectory import accept_or_stay, choose_active, leapfrog, pack, set_force
 
 
 @inlined
 def _chance_of_caution(global_variance: float, threshold: float) -> float:
-    return 0.05 + 0.85 * depth_in_tail(global_variance, threshold) ** 2
+    """It rises as tau grows until even the markers that rest have sizeable effects."""
+    return 0.05 + 0.85 * (1.0 - 1.0 / (1.0 + 2.0 * global_variance * threshold)) ** 2
 
 
 @kernel
@@ -216,11 +29,16 @@ def hamiltonian_move(
     """Make one move in place; return its acceptance probability and its number of steps.
 
     Unless `moments` is empty, each coordinate's count, sum, sum of squares and sum of squared
-    forces are added to it for warm-up. A coordinate whose scale is 0 stays where it is.
+    forces are added to it for warm-up.
     """
-    count, resting_squares = _choose_active(rng, data, state, tuning, work)
-    _pack(data, state, tuning, work, count)
-    threshold, size = tuning.active_above[0], 2 * count + 2
+    threshold = tuning.active_above[0]
+    chosen = choose_active(rng, data, state, threshold, work)
+    count = chosen[0]
+    for slot in range(count):
+        j = work.active[slot]
+        work.information[slot], work.centre[slot] = tuning.information[j], tuning.centre[j]
+    pack(data, state, work, count)
+    set_force(data, prior, threshold, work, count)
 
     n_steps = 1 + int(tuning.steps[0] * (0.5 + rng.random()))
     step_size = tuning.step_size[0] * (0.75 + 0.5 * rng.random())
@@ -228,41 +46,16 @@ def hamiltonian_move(
     cautious = rng.random() < chance
     if cautious:
         step_size *= 0.25  # the way out of a corner too stiff for the usual step
-
-    _set_force(data, prior, threshold, work, count)
-    position, momentum, force, step = work.position, work.momentum, work.force, work.step
-    for k in range(size):
-        momentum[k] = rng.standard_normal()
-        step[k] = step_size * tuning.scale[work.coordinate[k]]
+    for k in range(2 * count + 2):
+        work.step[k] = step_size * tuning.scale[work.coordinate[k]]
         if moments.size > 0:
             row = moments[work.coordinate[k]]
             row[0] += 1.0
-            row[1] += position[k]
-            row[2] += position[k] ** 2
-            row[3] += force[k] ** 2
-    log_ratio = -_log_prior(data, prior, threshold, work, count, resting_squares)
-    log_ratio -= log_likelihood(data, state.eta)
+            row[1] += work.position[k]
+            row[2] += work.position[k] ** 2
+            row[3] += work.force[k] ** 2
 
-    kick = 0.5
-    for _ in range(n_steps):
-        for k in range(size):
-            momentum[k] += kick * step[k] * force[k]
-            position[k] += step[k] * momentum[k]
-        _set_force(data, prior, threshold, work, count)
-        kick = 1.0
-    for k in range(size):
-        momentum[k] += 0.5 * step[k] * force[k]
-
-    log_ratio += _log_prior(data, prior, threshold, work, count, resting_squares)
-    tau = math.exp(position[2 * count])
-    for i in range(work.eta.size):
-        work.eta[i] = tau * work.resting_eta[i]
-    add_columns(work.eta, data.columns, work.active[: (count + 3) & ~3], work.coef)
-    log_ratio += log_likelihood(data, work.eta)
-    reverse = _chance_of_caution(tau * tau, threshold)
+    log_ratio = leapfrog(rng, data, prior, state, work, threshold, chosen, n_steps)
+    reverse = _chance_of_caution(math.exp(2.0 * work.position[2 * count]), threshold)
     log_ratio += math.log(reverse / chance if cautious else (1.0 - reverse) / (1.0 - chance))
-
-    acceptance = math.exp(min(log_ratio, 0.0)) if log_ratio < math.inf else 0.0  # NaN too
-    if rng.random() < acceptance:
-        _unpack(prior, state, work, count)
-    return acceptance, n_steps
+    return accept_or_stay(rng, prior, state, work, count, log_ratio), n_steps

@@ -7,14 +7,14 @@ import numpy as np
 from ..problem import Shrinkage
 from .arithmetic import add_column
 from .compiler import entry_point, inlined
-from .global_scale import global_scale_moves, rescaling_moves
+from .global_scale import global_scale_moves
 from .hamiltonian import hamiltonian_move
 from .likelihood import log_likelihood
 from .state import (
-    RESCALINGS,
     ROUNDS,
     SWAPS,
     SWEEP_EVERY,
+    TAIL_TURNS,
     TAU_STEPS,
     TRAJECTORIES,
     Data,
@@ -24,6 +24,7 @@ from .state import (
 )
 from .swap import swap_moves
 from .sweep import gibbs_sweep
+from .tail import tail_move
 
 TARGET_ACCEPTANCE = 0.8
 RECORDED = (
@@ -44,6 +45,17 @@ def _refresh_eta(data: Data, state: State) -> None:
         state.eta[i] = 0.0
     for j in range(state.coef.size):
         add_column(state.eta, data.columns[j], state.coef[j])
+
+
+@inlined
+def _keep_out_of_tail(data: Data, state: State, ceiling: float) -> None:
+    """For warm-up alone, which need not be exact. What it learnt there would not suit the bulk."""
+    factor = ceiling / math.sqrt(state.global_variance[0])
+    if factor < 1.0:
+        state.global_variance[0] = ceiling**2
+        for j in range(data.fixed_precision.size, state.coef.size):
+            state.coef[j] *= factor
+        _refresh_eta(data, state)
 
 
 @entry_point
@@ -86,8 +98,11 @@ def advance(
             if mix[TAU_STEPS] > 0:
                 global_scale_moves(rng, data, prior, state, mix[TAU_STEPS])
 
-        if mix[RESCALINGS] > 0:
-            rescaling_moves(rng, data, prior, state, tuning, work)
+        if moments.size == 0:
+            for _ in range(mix[TAIL_TURNS]):
+                tail_move(rng, data, prior, state, tuning.ladder, work)
+        elif mix[TAIL_TURNS] > 0:
+            _keep_out_of_tail(data, state, tuning.ladder.warm_up_ceiling)
 
         row = iteration // thin
         coef, prior_sd, record = coefs[row], prior_sds[row], records[row]

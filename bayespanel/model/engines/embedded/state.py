@@ -55,6 +55,22 @@ class State(NamedTuple):
     eta: np.ndarray  # (padded subject,) the predictor less the offset, kept in step with `coef`
 
 
+class Ladder(NamedTuple):
+    """Settings for a trajectory at each of some values of tau. Every array is (rung,)."""
+
+    log_tau: np.ndarray
+    spread: np.ndarray  # of the log odds, under the prior
+    chance: np.ndarray  # of making the move at all
+    active_above: np.ndarray  # this and the next three are as in `Tuning`
+    information: np.ndarray
+    steps: np.ndarray
+    step: np.ndarray
+    fixed_scale: np.ndarray  # of the intercept and the covariates
+    global_scale: float  # of log tau
+    sweep_chance: float  # that a sweep follows
+    warm_up_ceiling: float  # on tau
+
+
 class Tuning(NamedTuple):
     """All that warm-up adapts. It is fixed while draws are kept."""
 
@@ -68,9 +84,10 @@ class Tuning(NamedTuple):
     tickets: np.ndarray  # a lottery for swap partners, with every member of the pool in it
     tickets_held: np.ndarray  # (column,)
     mix: np.ndarray  # indexed by the constants below
+    ladder: Ladder
 
 
-ROUNDS, TRAJECTORIES, SWEEP_EVERY, SWAPS, TAU_STEPS, RESCALINGS = range(6)
+ROUNDS, TRAJECTORIES, SWEEP_EVERY, SWAPS, TAU_STEPS, TAIL_TURNS = range(6)
 
 
 class Scratch(NamedTuple):

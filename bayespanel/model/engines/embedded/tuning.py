@@ -9,9 +9,9 @@ import numpy as np
 from scipy.optimize import brentq
 
 from ..problem import Shrinkage
+from .ladder import MAX_STEPS, build_ladder
 from .likelihood import augmentation_draws, rough_intercept, working_weights
 from .state import (
-    RESCALINGS,
     ROUNDS,
     SWAPS,
     SWEEP_EVERY,
@@ -24,7 +24,6 @@ from .state import (
 
 POOL_SIZE = 200
 TICKETS_BY_RANK = np.maximum(POOL_SIZE // (np.arange(POOL_SIZE) + 4), 1)
-MAX_STEPS = 256
 # A marker's own curvature overstates how well it is known, as others can make up for it.
 INFORMATION_SHARE = 0.15
 PATH_IN_WIDTHS = 3.0
@@ -40,6 +39,7 @@ def initial_tuning(data: Data, prior: Shrinkage) -> Tuning:
     scale[n_columns:-2] *= prior.has_local
     scale[-2:] = n_markers > 0, n_markers > 0 and prior.has_slab
     pool_size = min(n_markers, POOL_SIZE)
+    tail_turns = 16 * (prior.has_local and n_markers > 2 * data.n_subjects)
     tuning = Tuning(
         step_size=np.array([0.1]),
         steps=np.array([6.0]),
@@ -50,7 +50,8 @@ def initial_tuning(data: Data, prior: Shrinkage) -> Tuning:
         pool=np.zeros(pool_size, np.int64),
         tickets=np.zeros(TICKETS_BY_RANK[:pool_size].sum(), np.int64),
         tickets_held=np.zeros(n_columns),
-        mix=np.array([1, 1, 1, 0, 0, 0]),
+        mix=np.array([1, 1, 1, 0, 0, tail_turns]),
+        ladder=build_ladder(data, prior, curvature),
     )
     set_pool(tuning, data, np.abs(data.association))
     return tuning
@@ -164,4 +165,3 @@ def set_mix(
         share = np.clip(min(n_markers / data.n_subjects / 4, enough / affordable), 0.05, 1)
         mix[SWAPS] = max(round(share * affordable), 1)
     mix[TAU_STEPS] = 0 if not (prior.has_local and n_markers) else 3 if n_markers < 500 else 1
-    mix[RESCALINGS] = 8 * (n_markers > 5 * data.n_subjects)
