@@ -15,7 +15,7 @@ from scipy import stats
 from support import ROOT, assert_within_errors
 
 from bayespanel.model.engines.embedded.arithmetic import bounded_exp
-from bayespanel.model.engines.embedded.sweep import polya_gamma
+from bayespanel.model.engines.embedded.polya_gamma import polya_gamma
 
 MOVES = ["hamiltonian", "partial_hamiltonian", "sweep", "swap", "tau", "rescaling"]
 # Each is a slip that leaves the sampler running and looking healthy.
