@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ...base.messages import counted, listed
-from ..cells import GAPS, NUMBER, PERCENT, Cells, parse_cells
+from ..cells import GAP, GAPS, NUMBER, PERCENT, Cells, parse_cells
 from .containers.grid import cell_text
 from .decimals import is_ambiguous
 from .sheet import Sheet
@@ -134,6 +134,7 @@ def settle_types(sheet: Sheet, notation: Notation, text_columns: Collection[str]
         # With no measurement beside it, `<46` may be a band. Only a model can tell.
         if not parsed.measured.any():
             stays |= parsed.beyond_limit & (parse_cells(cells).values == parsed.values)
+            stays |= (parsed.kinds == GAP) & cells.map(str).str.isalpha() & cells.notna()
         values = pd.Series(parsed.values, frame.index)
         changed[name] = values.astype(object).mask(stays, cells) if stays.any() else values
         if parsed.beyond_limit.any():

@@ -95,6 +95,7 @@ class Vendor(NamedTuple):
     recognises: Callable[[Grid], bool]
     read: Callable[[Export], Sheet]
     sheets: tuple[str, ...] = ()  # bare names of the sheet with the results, in a whole workbook
+    is_table: bool = True  # or else nothing but this vendor can read it
     long: bool = False  # then layout="wide" reads it as it stands
 
 

@@ -41,10 +41,11 @@ def vendor_of(export: Export) -> Vendor | None:
     """None also if the user has said how the file is laid out."""
     source = export.source
     pointed = source.header_row or source.values or source.marker_names
-    if source.vendor == "none" or pointed or not len(export.grid):
-        return None
-    allowed = (vendor for vendor in VENDORS if source.layout != "wide" or not vendor.long)
-    return next((vendor for vendor in allowed if vendor.recognises(export.grid)), None)
+    for vendor in VENDORS if len(export.grid) else ():
+        declined = source.vendor == "none" or pointed or (vendor.long and source.layout == "wide")
+        if not (declined and vendor.is_table) and vendor.recognises(export.grid):
+            return vendor
+    return None
 
 
 def holds_results(sheet_name: str, grid: Grid) -> bool:

@@ -10,6 +10,11 @@ from ..containers.grid import Grid
 from ..export import Export, Vendor
 from ..sheet import Sheet
 
+_SET_ASIDE = (
+    ("sampletype", "(?!sample$)", "control well"),
+    ("rowcheck", "flag", "flagged in RowCheck"),
+)
+
 
 def _recognises(grid: Grid) -> bool:
     return grid.separator == "\t" and "^HEADER" in map(grid.label, range(min(len(grid), 3)))
@@ -32,9 +37,10 @@ def _read(export: Export) -> Sheet:
     # Targets repeat, so each reagent is named with its SeqId.
     ids = reagents.frame["SeqId"]
     names = reagents.frame.get("Target", "") + " (" + ids + ")"
-    used = pd.Series(True, names.index)
+    used, filtered = pd.Series(True, names.index), export.source.vendor != "none"
     for column, wanted in ("type", "protein$"), ("organism", "human$"):
-        used &= reagents.matches(name, wanted) if (name := reagents.column(column)) else True
+        if filtered and (name := reagents.column(column)):
+            used &= reagents.matches(name, wanted)
     if not used.any():
         raise ValueError("none of its reagents is for a human protein.")
     measured = pd.DataFrame(values[:, used], columns=names[used])
@@ -46,12 +52,9 @@ def _read(export: Export) -> Sheet:
     if codes := export.source.missing_codes:
         blank_codes(sheet, codes, export.notation, {sample})
     export.filters.apply(sheet, last=False)
-    controls = sheet.matches(sheet.column("sampletype"), "(?!sample$)")
-    sheet.drop_samples(controls, sample, "control well")
-    sheet.drop_samples(
-        sheet.matches(sheet.column("rowcheck"), "flag"), sample, "flagged in RowCheck"
-    )
+    for column, pattern, reason in _SET_ASIDE if filtered else ():
+        sheet.drop_samples(sheet.matches(sheet.column(column), pattern), sample, reason)
     return sheet
 
 
-VENDOR = Vendor("a SomaScan ADAT", _recognises, _read)
+VENDOR = Vendor("a SomaScan ADAT", _recognises, _read, is_table=False)

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import expit
 
 from ..problem import Shrinkage
+from .ladder import MAX_STEPS, build_ladder
+from .likelihood import augmentation_draws, rough_intercept, working_weights
 from .state import (
-    RESCALINGS,
     ROUNDS,
     SWAPS,
     SWEEP_EVERY,
@@ -24,7 +24,6 @@ from .state import (
 
 POOL_SIZE = 200
 TICKETS_BY_RANK = np.maximum(POOL_SIZE // (np.arange(POOL_SIZE) + 4), 1)
-MAX_STEPS = 256
 # A marker's own curvature overstates how well it is known, as others can make up for it.
 INFORMATION_SHARE = 0.15
 PATH_IN_WIDTHS = 3.0
@@ -34,13 +33,13 @@ def initial_tuning(data: Data, prior: Shrinkage) -> Tuning:
     n_columns, n_fixed = len(data.columns), len(data.fixed_precision)
     n_markers = n_columns - n_fixed
     scale = np.ones(2 * n_columns + 2)  # 0 freezes the coordinates that this model lacks
-    prevalence = data.outcome[: data.n_subjects].mean()
-    curvature = data.n_subjects * prevalence * (1 - prevalence)
+    curvature = working_weights(data, rough_intercept(data)).sum()
     scale[:n_fixed] = (curvature + data.fixed_precision) ** -0.5
     scale[n_columns : n_columns + n_fixed] = 0
     scale[n_columns:-2] *= prior.has_local
     scale[-2:] = n_markers > 0, n_markers > 0 and prior.has_slab
     pool_size = min(n_markers, POOL_SIZE)
+    tail_turns = 16 * (prior.has_local and n_markers > 2 * data.n_subjects)
     tuning = Tuning(
         step_size=np.array([0.1]),
         steps=np.array([6.0]),
@@ -51,7 +50,8 @@ def initial_tuning(data: Data, prior: Shrinkage) -> Tuning:
         pool=np.zeros(pool_size, np.int64),
         tickets=np.zeros(TICKETS_BY_RANK[:pool_size].sum(), np.int64),
         tickets_held=np.zeros(n_columns),
-        mix=np.array([1, 1, 1, 0, 0, 0]),
+        mix=np.array([1, 1, 1, 0, 0, tail_turns]),
+        ladder=build_ladder(data, prior, curvature),
     )
     set_pool(tuning, data, np.abs(data.association))
     return tuning
@@ -59,8 +59,7 @@ def initial_tuning(data: Data, prior: Shrinkage) -> Tuning:
 
 def set_geometry(tuning: Tuning, data: Data, coefs: np.ndarray) -> None:
     """Set each column's centre and information from a few recent draws."""
-    risks = expit(coefs @ data.columns)
-    weights = ((risks * (1 - risks)).mean(axis=0) + 1e-6).astype(np.float32) * data.columns[0]
+    weights = working_weights(data, coefs @ data.columns).mean(axis=0).astype(np.float32)
     tuning.centre[1:] = data.columns[1:] @ weights / weights.sum()
     curvature = np.einsum("ji,ji,i->j", data.columns, data.columns, weights)
     curvature = (curvature - tuning.centre**2 * weights.sum()).clip(min=0)
@@ -119,6 +118,7 @@ class Costs(NamedTuple):
     trajectory: float
     sweep: float
     swap: float
+    heavy_rows: float  # what weights above 1 add to a sweep
 
     @classmethod
     def estimate(cls, tuning: Tuning, data: Data, state: State) -> "Costs":
@@ -130,10 +130,12 @@ class Costs(NamedTuple):
             trajectory=(tuning.steps[0] + 4) * step + 60 * active + 4 * n_columns,
             sweep=40 * n_subjects + n_columns * (40 + 0.2 * n_subjects),
             swap=40 + n_subjects,
+            heavy_rows=40 * (augmentation_draws(data) - data.n_subjects),
         )
 
     def iteration(self, mix: np.ndarray) -> float:
         one_round = mix[TRAJECTORIES] * self.trajectory + mix[SWAPS] * self.swap
+        one_round += self.heavy_rows / max(mix[SWEEP_EVERY], 1)
         return mix[ROUNDS] * one_round + self.sweep
 
 
@@ -152,6 +154,9 @@ def set_mix(
         mix[ROUNDS], mix[SWEEP_EVERY] = np.clip(round(sweep_in_trajectories), 1, 8), 1
     else:
         mix[ROUNDS], mix[SWEEP_EVERY] = 1, np.clip(round(4 * sweep_in_trajectories), 1, 16)
+    # Sweeps are spaced out until large weights cost no more than the rest of an iteration.
+    usual = costs.trajectory + costs.sweep / mix[ROUNDS]
+    mix[SWEEP_EVERY] = max(mix[SWEEP_EVERY], np.ceil(costs.heavy_rows / usual))
     if prior.has_local and n_markers > 1:
         # Stand-ins are common once markers outnumber subjects. Swaps get no more time than it
         # takes to hand over every other round, and little if they never succeed.
@@ -160,4 +165,3 @@ def set_mix(
         share = np.clip(min(n_markers / data.n_subjects / 4, enough / affordable), 0.05, 1)
         mix[SWAPS] = max(round(share * affordable), 1)
     mix[TAU_STEPS] = 0 if not (prior.has_local and n_markers) else 3 if n_markers < 500 else 1
-    mix[RESCALINGS] = 8 * (n_markers > 5 * data.n_subjects)
