@@ -1,6 +1,6 @@
 from .base.result import Estimate as Estimate
 from .data import datasets as datasets
-from .data.reading.layouts import UnmatchedSamplesWarning as UnmatchedSamplesWarning
+from .data.reading.joining import UnmatchedSamplesWarning as UnmatchedSamplesWarning
 from .data.reading.table import read_table as read_table
 from .decision.criterion import NPCResult as NPCResult
 from .decision.criterion import SmallestNPC as SmallestNPC
@@ -42,6 +42,7 @@ from .evidence.planning import theoretical_learning_curve as theoretical_learnin
 from .features.categories import UnseenLevelWarning as UnseenLevelWarning
 from .features.preprocessor import Preprocessor as Preprocessor
 from .fitting.covariates import MissingCovariateWarning as MissingCovariateWarning
+from .locked.plausibility import ScaleWarning as ScaleWarning
 from .model.classifier import PanelClassifier as PanelClassifier
 from .model.diagnostics import ConvergenceWarning as ConvergenceWarning
 from .model.diagnostics import Diagnostics as Diagnostics

@@ -209,9 +209,12 @@ def predict(
     panel: PanelFile,
     table: NewTable,
     out: Annotated[
-        Path | None, Option(help="A CSV file for the calls; by default they are printed.")
+        Path | None, Option(help="A .csv or .xlsx file for the calls; by default they are printed.")
     ] = None,
     overwrite: Overwrite = False,
+    accept_scale: Annotated[
+        bool, Option("--accept-scale", help="Score a batch that seems to be in other units.")
+    ] = False,
     *,
     naming: dict[str, Any],
     reading: dict[str, Any],
@@ -219,7 +222,8 @@ def predict(
     """Score new subjects with a locked test."""
     from .locked.scoring import score_file
 
-    calls, notes = score_file(panel, _source(table, reading, naming.get("id")), out, overwrite)
+    source = _source(table, reading, naming.get("id"))
+    calls, notes = score_file(panel, source, out, overwrite, accept_scale)
     if out is None:
         print(calls, end="")
     print(*notes, sep="\n", file=sys.stderr)
@@ -236,14 +240,14 @@ def validate(
     reading: dict[str, Any],
 ) -> None:
     """Apply a locked test to a new cohort whose outcomes are known."""
-    from .data.reading.table import read_source
+    from .locked.scoring import read_for
     from .study.locked_panel import LockedPanel
 
     if "outcome" not in options:
         raise ValueError("Name the column of class labels with --outcome.")
-    result = LockedPanel.load(panel).validate(
-        read_source(_source(table, reading, options.get("id"))), **options
-    )
+    test = LockedPanel.load(panel)
+    subjects = read_for(test, _source(table, reading, options.get("id")))
+    result = test.validate(subjects, **options)
     result.save(out, overwrite)
     print(f"{result}\n\nThe report is {out / 'report.html'}")
 
@@ -287,4 +291,7 @@ def main() -> None:
         app()
     except (ValueError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)
+    except MemoryError:
+        print("Error: Memory ran out. Use fewer jobs, markers or draws.", file=sys.stderr)
         sys.exit(1)

@@ -1,5 +1,6 @@
 """Writing files so that none is ever half there, and no cell runs in a spreadsheet."""
 
+import io
 import os
 import re
 from collections.abc import Iterator
@@ -20,6 +21,10 @@ def written_whole(path: Path) -> Iterator[Path]:
     try:
         yield partial
         partial.replace(path)
+    except OSError as error:
+        raise OSError(
+            error.errno, f"{path} cannot be written: {error.strerror or error}"
+        ) from error
     finally:
         partial.unlink(missing_ok=True)
 
@@ -27,6 +32,21 @@ def written_whole(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with written_whole(path) as partial:
         partial.write_text(text, encoding="utf-8")
+
+
+def write_bytes(path: Path, content: io.BytesIO) -> None:
+    """For libraries that crash, or leave a broken file, when a disk fills under them."""
+    with written_whole(path) as partial:
+        partial.write_bytes(content.getbuffer())
+
+
+def write_workbook(path: Path, frame: pd.DataFrame) -> None:
+    """Text stays text, even if it looks like a formula or a link."""
+    options = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
+    content = io.BytesIO()
+    with pd.ExcelWriter(content, engine="xlsxwriter", engine_kwargs={"options": options}) as book:
+        frame.to_excel(book, index=any(frame.index.names))
+    write_bytes(path, content)
 
 
 def _as_text(cell: Any) -> Any:

@@ -1,10 +1,12 @@
-"""The largest tables that are accepted."""
+"""The largest tables and settings that are accepted."""
 
 MAX_SUBJECTS = 2_000_000
 MAX_COLUMNS = 100_000
 MAX_CELLS = 500_000_000
 MAX_FILE_ROWS = 20_000_000  # a long table has a row for each value
 MAX_FILE_BYTES = 8 * 2**30  # after decompression
+MAX_SPLITS = 10_000
+MAX_CHAINS = 1_000
 
 
 def require_within_limits(subjects: int, columns: int, most_rows: int = MAX_SUBJECTS) -> None:

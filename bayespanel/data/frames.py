@@ -7,27 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..base.limits import require_within_limits
 from ..base.messages import listed
 from .cells import parse_cells
 from .columns import find_columns, require_columns
 from .levels import label_keys
 
-
-def _from_anndata(data: Any) -> pd.DataFrame:
-    """`obs` beside the matrix. Its columns describe the samples, so a study makes none a marker."""
-    require_within_limits(*data.shape)
-    frame = pd.concat([data.obs, data.to_df()], axis=1).rename_axis(
-        index=data.obs.index.name or "sample", columns=None
-    )
-    frame.attrs = {"bayespanel": json.dumps({"descriptors": list(map(str, data.obs.columns))})}
-    return frame
+SETTLED = "bayespanel categories"
+_FEW_LEVELS = 10
 
 
 def as_frame(X: Any) -> pd.DataFrame:
     """A frame with distinct text names. The columns of an array are called x0, x1, ..."""
-    if hasattr(X, "obs") and hasattr(X, "to_df"):
-        X = _from_anndata(X)
     if not isinstance(X, pd.DataFrame) and hasattr(X, "to_pandas"):
         X = X.to_pandas()
     if not isinstance(X, pd.DataFrame):
@@ -40,6 +30,16 @@ def as_frame(X: Any) -> pd.DataFrame:
         repeated = frame.columns[frame.columns.duplicated()].unique()
         raise ValueError(f"More than one column is called {listed(repeated)}. Rename or drop them.")
     return frame
+
+
+def as_table(data: Any) -> pd.DataFrame:
+    """`as_frame`; but an AnnData gives `obs`, as columns that describe samples, and then `X`."""
+    if hasattr(data, "obs") and hasattr(data, "to_df"):
+        described = list(map(str, data.obs.columns))
+        index = data.obs.index.rename(data.obs.index.name or "sample")
+        data = pd.concat([data.obs.set_axis(index), data.to_df().set_axis(index)], axis=1)
+        data.attrs = {"bayespanel": json.dumps({"descriptors": described})}
+    return as_frame(data)
 
 
 def training_frame(estimator: Any, X: Any, y: Any) -> pd.DataFrame:
@@ -152,17 +152,27 @@ def subject_index(table: pd.DataFrame, id: str | None) -> pd.Index:
     return table.index if table.index.name else pd.RangeIndex(1, len(table) + 1, name="row")
 
 
+def has_too_many_levels(n_levels: int, n_rows: int) -> bool:
+    return n_levels > max(n_rows / 2, _FEW_LEVELS)
+
+
 def with_settled_kinds(X: Any) -> Any:
-    """`X` with each category that holds some numbers marked as one, so that every fold agrees."""
+    """`X` with what its whole columns show marked on it, so that every fold agrees.
+
+    A category that holds some numbers becomes categorical. One with many levels, but not too many,
+    is listed in `attrs`, as a fold has fewer rows for them.
+    """
     if not isinstance(X, pd.DataFrame) or X.columns.has_duplicates:
         return X
     parsed = {name: parse_cells(X[name]) for name in X.columns[~is_numeric(X)]}
-    mixed = [
-        name
-        for name, cells in parsed.items()
-        if not cells.mostly_numbers and not np.isnan(cells.values).all()
-    ]
-    return X.astype(dict.fromkeys(mixed, "category")) if mixed else X
+    text = [name for name, cells in parsed.items() if not cells.mostly_numbers]
+    mixed = [name for name in text if not np.isnan(parsed[name].values).all()]
+    sizes = {name: X[name].nunique() for name in text}
+    many = [n for n in text if sizes[n] > _FEW_LEVELS and not has_too_many_levels(sizes[n], len(X))]
+    if mixed or many:
+        X = X.astype(dict.fromkeys(mixed, "category"))
+        X.attrs = X.attrs | {SETTLED: (*X.attrs.get(SETTLED, ()), *map(str, many))}
+    return X
 
 
 def has_values(frame: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:

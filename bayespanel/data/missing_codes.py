@@ -22,11 +22,13 @@ def suspected_codes(values: np.ndarray) -> np.ndarray:
     One such cell is only a wild value.
     """
     far = np.zeros(values.shape, bool)
-    is_code = np.isin(values, CODES)
-    for j in np.flatnonzero(is_code.any(axis=0)):
-        others = np.unique(values[~is_code[:, j] & np.isfinite(values[:, j]), j])
+    values = np.where(np.isinf(values), np.nan, values)
+    extremes = [np.fmin.reduce(values), np.fmax.reduce(values)]
+    for j in np.flatnonzero(np.isin(extremes, CODES).any(axis=0)):
+        is_code = np.isin(values[:, j], CODES)
+        others = np.unique(values[~is_code & ~np.isnan(values[:, j]), j])
         if len(others) > 1:
-            far[:, j] = is_code[:, j] & lies_far(values[:, j], others[0], others[-1])
+            far[:, j] = is_code & lies_far(values[:, j], others[0], others[-1])
             far[:, j] &= (len(others) >= _FEWEST_VALUES) | (values[:, j] != -1)
     for code in np.unique(values[far]):
         cells = values == code

@@ -11,7 +11,8 @@ import pandas as pd
 from ..base.cautions import caution
 from ..base.messages import listed
 from ..data.columns import require_columns
-from ..data.levels import NO_LEVEL, UNKNOWN_LEVEL, label_key, level_codes
+from ..data.frames import SETTLED, has_too_many_levels
+from ..data.levels import NO_LEVEL, UNKNOWN_LEVEL, distinct_keys, level_codes
 from .terms import FormulaTerm, Terms
 from .weighted import degrees_of_freedom
 
@@ -63,8 +64,8 @@ def _levels(values: pd.Series, weight: np.ndarray) -> tuple[list[str], np.ndarra
     texts, totals = np.asarray(distinct.astype(str)).tolist(), np.bincount(codes + 1, weight)[1:]
     counts: dict[str, float] = {}
     spellings: dict[str, str] = {}
-    for label, text, total in zip(distinct.tolist(), texts, totals, strict=True):
-        if key := label_key(label):
+    for key, text, total in zip(distinct_keys(distinct.tolist()), texts, totals, strict=True):
+        if key:
             counts[key] = counts.get(key, 0) + total
             spellings[key] = min(spellings.get(key, text.strip()), text.strip())
     keys = sorted(counts, key=lambda key: (-round(counts[key], 9), key))
@@ -83,7 +84,8 @@ class Categories(Terms):
         texts, shares, scales = [], [], []
         for name, role in roles.items():
             spellings, counts = _levels(frame[name], weight)
-            if len(counts) > max(len(frame) / 2, 10):
+            settled = name in frame.attrs.get(SETTLED, ())
+            if not settled and has_too_many_levels(len(counts), len(frame)):
                 raise ValueError(
                     f"Column {name!r} is text that differs for most subjects, like an ID or a "
                     "date. Leave it out."

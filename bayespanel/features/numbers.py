@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from ..data.cycles import cycle_columns, place_non_detects
 from ..data.frames import numeric_values
 from .scales import Survey, transformed
 from .terms import FormulaTerm, Terms, as_printed
@@ -138,10 +139,12 @@ class Numbers(Terms):
             for each in (roles, roles.values(), map(transforms.__getitem__, roles))
         )
         values, limited = numeric_values(frame, list(roles)), choices != "none"
+        place_non_detects(values, cycles := cycle_columns(frame, list(roles), values))
         width = max(_CELLS // len(frame), 1)
         parts = [slice(start, start + width) for start in range(0, len(columns) or 1, width)]
         surveys = [Survey.of(values[:, part], weight, limited[part]) for part in parts]
         survey = Survey(*map(np.concatenate, zip(*surveys, strict=True)))
+        survey.below_limit[cycles] = survey.high[cycles]
         logged = survey.to_log(columns, choices, role == "marker")
         lower, upper = np.where(limited, survey.limits(logged), [[-np.inf], [np.inf]])
         floor = np.where(logged, survey.floor, np.nan)

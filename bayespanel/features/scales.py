@@ -10,7 +10,7 @@ from .weighted import Ranked, moments
 
 TRANSFORMS = ("auto", "log", "none")
 LOG_IF_POSSIBLE = "log if possible"
-_LARGEST_LOGARITHM = 35  # above any assay's log2 intensity
+LARGEST_LOGARITHM = 35  # above any assay's log2 intensity
 _TAIL = 0.05
 _ROUNDING = 1e-9  # values that differ by no more than this share are the same
 
@@ -97,7 +97,7 @@ class Survey(NamedTuple):
             )
         judged = auto & is_marker
         on_log_scale = negative[judged].any() and np.median(self.skewness[judged]) < 0.5
-        spared = on_log_scale & is_marker & (self.upper <= _LARGEST_LOGARITHM)
+        spared = on_log_scale & is_marker & (self.upper <= LARGEST_LOGARITHM)
         helped = np.abs(self.log_skewness) < 0.99 * self.skewness
         asked = (transforms == "log") | (transforms == LOG_IF_POSSIBLE)
         return (asked | (auto & helped & ~spared)) & ~negative & (self.floor > 0)

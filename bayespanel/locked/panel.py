@@ -10,15 +10,18 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
+from ..base.cautions import caution
 from ..base.checks import require_share
 from ..base.files import write_text
 from ..base.stored import Format, Stored, added_field, reading
-from ..data.columns import find_columns
 from ..data.frames import as_frame
+from ..data.reading.provenance import Provenance
 from ..features.formula import Formula
 from ..features.numbers import NumberTerm
 from ..outcomes.calls import INDETERMINATE, NO_RESULT
+from .batch import Batch
 from .fingerprints import Fingerprints
+from .plausibility import ScaleWarning, impossible, looks_coded, never_negative, other_scale
 
 FORMAT = Format(2)
 
@@ -70,6 +73,10 @@ class Panel(Stored):
         together with probability `confidence`, among subjects who get a result.
     training_prevalence, prevalence : float
         The score is log odds at the first; `risk` is shifted to the second.
+    never_negative : list of str
+        The columns in which a negative value gives no result.
+    assay_ids : dict
+        The vendor's ID of each column that has one, by which it is found in a new export.
     """
 
     format_version: int = FORMAT.version
@@ -84,6 +91,8 @@ class Panel(Stored):
     training_prevalence: float
     prevalence: float
     study_values: dict[str, Spread]
+    never_negative: list[str] | None = added_field()
+    assay_ids: dict[str, str] | None = added_field()
     fingerprints: Fingerprints | None = added_field()
     examples: list[Example] = []
     sha256: str = ""
@@ -119,6 +128,7 @@ class Panel(Stored):
             )
             for cutoff in test.cutoffs_
         ]
+        known = Provenance.of(frame).assay_ids
         return cls(
             written_by=f"bayespanel {version('bayespanel')}",
             case=case,
@@ -131,6 +141,8 @@ class Panel(Stored):
             training_prevalence=panel.prevalence_,
             prevalence=test.cohort_prevalence_ if prevalence is None else prevalence,
             study_values=_spreads(panel.formula_, frame, is_case),
+            never_negative=never_negative(panel.formula_, frame),
+            assay_ids={n: known[n] for n in panel.formula_.columns if n in known} or None,
             fingerprints=Fingerprints.of(panel.formula_, frame),
         ).sealed()
 
@@ -202,33 +214,68 @@ class Panel(Stored):
 
     __str__ = __repr__
 
+    def _batch(self, table: Any) -> Batch:
+        return Batch.of(table, self.formula, self.assay_ids or {})
+
     def own_columns(self, table: Any) -> pd.DataFrame:
-        frame = as_frame(table)
-        return frame[find_columns(self.columns, frame.columns, "needed by the panel")].set_axis(
-            self.columns, axis=1
+        return self._batch(table).frame
+
+    def _doubts(self, batch: Batch) -> str:
+        found = []
+        for term, cells in batch.cells:
+            if isinstance(term, NumberTerm) and len(cells) > 1:
+                *means, sd = dict(self.study_values[term.column]).values()
+                usable = ~batch.beyond_limit(term.column) & ~looks_coded(term, cells)
+                if sd and None not in means:
+                    found.append(other_scale(term, cells[usable], means, sd))
+        if not (found := list(filter(None, found))):
+            return ""
+        return (
+            f"This batch seems to be on another scale: {'; '.join(found[:5])}. Check its units, "
+            "and whether it is logged."
         )
+
+    def doubts_about_scale(self, table: Any) -> str:
+        """Why these subjects seem to be in other units than the study's, or else nothing."""
+        return self._doubts(self._batch(table))
+
+    def _remarks(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's flags, and whether it has an impossible value."""
+        flags, denied = batch.failures(), np.zeros(len(batch.frame), bool)
+        for term, cells in batch.cells:
+            remarks = term.remarks(cells)
+            if isinstance(term, NumberTerm):
+                remarks["is beyond a detection limit"] |= batch.beyond_limit(term.column)
+                # Version 1 lists no such columns, and its calls stand: it only flags.
+                is_amount = term.column in (self.never_negative or ())
+                for remark, rows in impossible(term, cells, is_amount).items():
+                    remarks[remark] = rows
+                    denied |= rows & (self.never_negative is not None)
+            for remark, rows in remarks.items():
+                flags[rows] += f"; {term.column} {remark}"
+        return flags, denied
 
     def predict(self, table: Any) -> pd.DataFrame:
         """Each row's `score`, `risk`, `call` and `flags`.
 
-        The call is "no result" if a value is missing or a level unknown. A value outside the
-        training range is flagged, and still scored.
+        The call is "no result" if a value is missing or impossible, or a level unknown. A value
+        outside the training range or beyond a detection limit is flagged, and still scored. A batch
+        that is plainly on another scale raises a `ScaleWarning`.
         """
-        frame = self.own_columns(table)
-        score = self.formula.score(frame, impute=False)
+        batch = self._batch(table)
+        if doubt := self._doubts(batch):
+            caution(doubt, ScaleWarning)
+        flags, denied = self._remarks(batch)
+        score = np.where(denied, np.nan, self.formula.score(batch.frame, impute=False))
         sides = sum(guarantee.on_case_side(score).astype(int) for guarantee in self.guarantees)
         outcomes = [np.isnan(score), sides == len(self.guarantees), sides == 0]
-        flags = np.full(len(frame), "", dtype=object)
-        for term, cells in self.formula.read(frame):
-            for remark, rows in term.remarks(cells).items():
-                flags[rows] += f"; {term.column} {remark}"
         columns = {
             "score": score,
             "risk": 0.5 + 0.5 * np.tanh((score + self.risk_shift) / 2),
             "call": np.select(outcomes, [NO_RESULT, self.case, self.control], INDETERMINATE),
             "flags": [flag[2:] for flag in flags],
         }
-        return pd.DataFrame(columns, frame.index)
+        return pd.DataFrame(columns, batch.frame.index)
 
     def share_of_own_subjects(self, table: Any, is_case: np.ndarray) -> float:
         """About what share of these rows were in the study that built the test."""

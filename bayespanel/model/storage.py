@@ -1,5 +1,6 @@
 """A fitted model as one netCDF file: ArviZ's groups, a group for the terms, and JSON settings."""
 
+import io
 import json
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..base.files import written_whole
+from ..base.files import write_bytes
 from ..base.stored import Content, Format, reading
 from ..features.preprocessor import Preprocessor
 from .diagnostics import Diagnostics
@@ -80,8 +81,8 @@ def save(model: Any, path: Path) -> None:
         "diagnostics": asdict(model.diagnostics_),
     }
     tree.attrs["bayespanel"] = json.dumps(description, default=_plain)
-    with written_whole(path) as partial:
-        tree.to_netcdf(partial, engine="h5netcdf")
+    tree.to_netcdf(content := io.BytesIO(), engine="h5netcdf")
+    write_bytes(path, content)
 
 
 def load(estimator_type: type, path: Path) -> Any:

@@ -23,7 +23,8 @@ SIZE = (6.0, 4.0)
 
 def plain(text: object, width: int = 32) -> str:
     """A user's text, cut to fit, and safe from being read as a formula."""
-    text = " ".join(str(text).split())
+    # XML has no way to write a control character.
+    text = "".join(filter(str.isprintable, " ".join(str(text).split())))
     text = text if len(text) <= width else f"{text[: width - 9]}…{text[-8:]}"
     # A legend skips labels that start with an underscore.
     return " " * text.startswith("_") + text.replace("$", r"\$")

@@ -9,7 +9,7 @@ from support import public_file
 import bayespanel as bp
 from bayespanel.base.files import as_written, csv_text
 from bayespanel.data.reading.joining import UnmatchedSamplesWarning
-from bayespanel.data.reading.table import Provenance
+from bayespanel.data.reading.provenance import Provenance
 
 CLEAN = "id,group,TNF-α,NA\n007,case,1.5,1234.25\n010,control,,140\n023,None,-0.25,141.5\n"
 EXPECTED = pd.DataFrame(

@@ -69,7 +69,7 @@ class Export:
         if sheet.frame.empty:
             raise ValueError("it has a header but no rows.")
         if self.source.missing_codes:
-            spared = {names[j] for j in text}
+            spared = {*self.id_columns(names), *(names[j] for j in labels)}
             blank_codes(sheet, self.source.missing_codes, self.notation, spared)
         # Early, filters remove rows that would not reshape.
         self.filters.apply(sheet, last=False)

@@ -13,6 +13,7 @@ from .cleaning import Notation, as_text, tidied, tidy_name
 from .sheet import Sheet
 
 SAMPLE_COLUMN = "sample"  # what the header's names are called once markers in rows are turned
+_NO_TEXT = np.array(None)
 
 
 def require_distinct(ids: pd.Series, where: str) -> None:
@@ -33,7 +34,7 @@ def _numbers_and_text(cells: pd.Series, notation: Notation) -> tuple[np.ndarray,
     """Plain numbers as floats; and the cells that are more than that, with None for the others."""
     parsed = notation.parse(cells)
     plain = (parsed.kinds == NUMBER) | cells.isna().to_numpy()
-    return parsed.values, np.where(plain, None, cells.to_numpy(dtype=object))
+    return parsed.values, np.where(plain, _NO_TEXT, cells.to_numpy(dtype=object))
 
 
 def _markers(values: np.ndarray, text: np.ndarray | None, names: Sequence[str]) -> pd.DataFrame:
@@ -87,7 +88,9 @@ def _averaged(
     means = finite.groupby(wells).transform("mean").to_numpy()
     measured = pd.Series(parsed.kinds == NUMBER).groupby(wells).transform("any").to_numpy()
     stands = parsed.unread | (~measured & (parsed.kinds != GAP))
-    text = pd.Series(np.where(stands, text, None), dtype=object).groupby(wells).transform("first")
+    text = (
+        pd.Series(np.where(stands, text, _NO_TEXT), dtype=object).groupby(wells).transform("first")
+    )
     sheet.notes.append(
         f"Averaged replicate wells: {len(wells):,} wells gave {len(np.unique(wells)):,} values."
     )

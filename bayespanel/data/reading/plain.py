@@ -111,7 +111,8 @@ def read_plain(export: Export) -> Sheet:
     source = export.source
     if source.layout == "markers-in-rows":
         return read_turned(export)
-    sheet, sheet.descriptors, _ = _table(export, turned=False)
+    sheet, left, _ = _table(export, turned=False)
+    sheet.descriptors = left
     names = sheet.frame.columns
     if len(names) < 50 and all(re.fullmatch(r"-?\d+[.,]\d+", name) for name in names[-3:]):
         raise ValueError("its first row holds numbers. Add a header row that names the columns.")

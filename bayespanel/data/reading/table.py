@@ -13,13 +13,13 @@ import pandas as pd
 from ...base.limits import require_within_limits
 from ...base.stored import reading
 from ..columns import match_columns
-from ..provenance import Provenance, fingerprint
 from .choosing import RowFilters
 from .cleaning import settle_types
 from .containers import open_grid
 from .export import Export
 from .joining import join
 from .plain import read_plain
+from .provenance import Provenance, fingerprint
 from .sheet import Sheet
 from .source import TableSource
 from .vendors import holds_results, vendor_of

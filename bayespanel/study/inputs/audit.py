@@ -10,7 +10,8 @@ from scipy import special
 from ...base.messages import listed
 from ...data.columns import find_columns, match_columns
 from ...data.frames import category_columns
-from ...data.reading.table import Provenance
+from ...data.reading.provenance import Provenance
+from .cell_checks import check_numbers, merged_spellings, row_names, visits_in_ids
 from .column_statistics import column_statistics
 from .design_columns import DATE, SITE, design_columns
 from .settings import Settings
@@ -100,14 +101,21 @@ def _named_like(pattern: re.Pattern, names: pd.Index) -> np.ndarray:
 
 
 def _choose_markers(
-    found: Findings, facts: pd.DataFrame, describes: pd.Series, design: pd.Series, n_rows: int
+    found: Findings,
+    facts: pd.DataFrame,
+    describes: pd.Series,
+    design: pd.Series,
+    n_rows: int,
+    all_assays: bool,
 ) -> None:
-    few_values = facts["is_text"] | (facts["distinct"] <= min(10, n_rows / 4))
+    """`all_assays` if the file's layout shows that whatever does not describe is a marker."""
+    most = 2 if all_assays else np.minimum(10, facts["values"] / 4).clip(lower=1)
+    few_values = facts["is_text"] | (facts["distinct"] <= most)
     called_id = _named_like(_ID_OR_ROW_NAME, facts.index) & (facts["distinct"] > n_rows / 2)
     called_id |= _named_like(ID_NAME, facts.index) & (facts["distinct"] >= FEWEST_IDS)
     advice = " Name a column as a covariate or a marker to use it."
     for reason, which, remark in (
-        ("copy of the outcome", (facts["separates"] & few_values) | facts["gaps_tell_outcome"], ""),
+        ("copy of the outcome", (facts["separates"] | facts["gaps_tell_outcome"]) & few_values, ""),
         (
             "looks like an ID",
             called_id | _named_like(SUBJECT_NAME, facts.index) | facts["counts_rows"],
@@ -169,6 +177,25 @@ def _find_subjects(found: Findings, table: pd.DataFrame, facts: pd.DataFrame) ->
         )
 
 
+def _check_cells(
+    found: Findings,
+    table: pd.DataFrame,
+    facts: pd.DataFrame,
+    settings: Settings,
+    record: Provenance,
+    positions: np.ndarray,
+) -> None:
+    markers, rows = found.having("marker"), row_names(table, record.id)
+    is_text = facts["is_text"][found.having("covariate") + markers].astype(bool)
+    numbers, text = (is_text.index[which].tolist() for which in (~is_text, is_text))
+    stated = {name: np.isin(positions, at) for name, at in record.beyond_limit.items()}
+    real = settings.real_values or ()
+    found.notes += check_numbers(table, numbers, set(markers), rows, real, stated)
+    found.notes += merged_spellings(table, text + found.having("outcome"))
+    if found.groups is None:
+        found.notes += visits_in_ids(rows)
+
+
 def audit(
     table: pd.DataFrame,
     settings: Settings,
@@ -196,9 +223,10 @@ def audit(
         table, names[role.isin(["marker", "covariate"]) & ~as_text], names[as_text], is_case
     )
 
-    _choose_markers(found, facts, describes, design, len(table))
+    _choose_markers(found, facts, describes, design, len(table), bool(record.id))
     _find_leaks(found, facts, is_case)
     _find_subjects(found, table, facts)
+    _check_cells(found, table, facts, settings, record, positions)
     for side, member in ("cases", is_case), ("controls", ~is_case):
         columns[f"missing_in_{side}"] = facts[f"gaps_in_{side}"] / member.sum()
         beyond = {

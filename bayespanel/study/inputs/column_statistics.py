@@ -2,12 +2,13 @@
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special, stats
 
 from ...data.frames import numeric_values
 from ...data.levels import label_keys
 
 _CELLS = 2**21  # described at a time
+_ROUNDING = 1e-9  # values that differ by less than this share are the same
 
 
 def _signatures(values: np.ndarray) -> np.ndarray:
@@ -24,15 +25,22 @@ def _of_numbers(table: pd.DataFrame, names: pd.Index, is_case: np.ndarray) -> pd
     (case_low, case_high), (control_low, control_high) = (
         (np.fmin.reduce(values[side]), np.fmax.reduce(values[side])) for side in (is_case, ~is_case)
     )
+    low, high = np.fmin(case_low, control_low), np.fmax(case_high, control_high)
+    with np.errstate(all="ignore"):
+        span = high - low
+        distinct = np.where(span < _ROUNDING * np.fmax(high, -low), 1, distinct)
+        # A table may be sorted by a marker. Serial numbers also lie close, or evenly.
+        even = (np.diff(values[:50], axis=0) == values[1] - values[0]).all(axis=0)
+        serial = even | (span < 5 * len(values)) | (span < low / 2)
     in_order = (values[1:] > values[:-1]).all(axis=0) | (values[1:] < values[:-1]).all(axis=0)
-    consecutive = (distinct == len(values)) & (ordered[-1] == ordered[0] + len(values) - 1)
+    consecutive = (distinct == len(values)) & (span == len(values) - 1)
     described = {
         "distinct": distinct,
         "gaps_in_cases": gaps[is_case].sum(axis=0),
         "gaps_in_controls": gaps[~is_case].sum(axis=0),
-        "separates": (case_low > control_high) | (case_high < control_low),
+        "separates": ((case_low > control_high) | (case_high < control_low)) & (distinct > 1),
         "counts_rows": (values == np.rint(values)).all(axis=0)
-        & (in_order | consecutive)
+        & ((in_order & serial) | consecutive)
         & (len(values) > 9),
         "signature": pd.array(_signatures(values), "Int64"),
         "is_text": False,
@@ -41,7 +49,7 @@ def _of_numbers(table: pd.DataFrame, names: pd.Index, is_case: np.ndarray) -> pd
 
 
 def _of_text(cells: pd.Series, is_case: np.ndarray) -> dict[str, object]:
-    codes, levels = pd.factorize(label_keys(cells))
+    codes, levels = pd.factorize(label_keys(cells, keep_case=True))
     counts = np.bincount(2 * (codes + 1) + is_case, minlength=2 * len(levels) + 2).reshape(-1, 2)
     seen = counts[counts.any(axis=1)]
     few = 1 < len(seen) <= min(50, len(cells) / 3)
@@ -73,4 +81,13 @@ def column_statistics(
         facts["gaps_in_controls"] / (~is_case).sum(),
     )
     facts["gaps_tell_outcome"] = (gap_shares[0] - gap_shares[1]).abs() == 1
+    # The few values of a sparse marker often fall apart by chance.
+    seen = [
+        (member.sum() - facts[f"gaps_in_{side}"]).astype(float)
+        for side, member in (("cases", is_case), ("controls", ~is_case))
+    ]
+    facts["values"] = seen[0] + seen[1]
+    log_orders = special.gammaln(facts["values"] + 1) - sum(special.gammaln(n + 1) for n in seen)
+    telling = (log_orders > np.log(200 * len(facts))) | (facts["values"] > len(table) / 2)
+    facts["separates"] &= telling | facts["is_text"]
     return facts

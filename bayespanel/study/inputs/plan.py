@@ -11,8 +11,9 @@ from ...base.limits import require_within_limits
 from ...base.messages import counted, listed
 from ...base.result import Result
 from ...data.columns import find_columns
-from ...data.frames import as_frame, has_values, subject_index
-from ...data.reading.table import Provenance, fingerprint
+from ...data.frames import as_table, has_values, subject_index
+from ...data.reading.provenance import Provenance, fingerprint
+from ...data.reading.table import LAYOUT_ADVICE
 from ...data.splits import affordable_folds, count_subjects
 from ...decision.criterion import SmallestNPC
 from ...decision.grey_zone import GreyZoneClassifier, as_cut
@@ -32,6 +33,7 @@ from ...runtime.seeds import spawn_seeds
 from ...selection.classifier import ProjectedClassifier
 from ...selection.search import MarkerSearch
 from .audit import Findings, audit
+from .cell_checks import row_names
 from .objects import model_of
 from .settings import Settings
 from .settings_file import input_files
@@ -203,22 +205,33 @@ def _wild_values(preprocessor: Preprocessor, X: pd.DataFrame) -> list[str]:
     ] * bool(cells)
 
 
+def _as_understood(table: pd.DataFrame, record: Provenance) -> str:
+    """For a refusal that may come of misreading a file's layout."""
+    if record.source is None:
+        return ""
+    top = table.iloc[:3, :7].to_string(index=False, max_colwidth=16)
+    joined = record.source.samples or record.source.samples_sheet
+    sheet = "If the outcomes are in another file, join it with --samples. " * (not joined)
+    return f"\nThese are its first rows, as they were understood:\n{top}\n{sheet}{LAYOUT_ADVICE}"
+
+
 def make_plan(table: pd.DataFrame, settings: Settings, workers: int = 1) -> Plan:
     require_within_limits(*np.shape(table))
-    record, table = (
-        Provenance.of(table) if isinstance(table, pd.DataFrame) else Provenance(),
-        as_frame(table),
-    )
-    outcome = find_columns([settings.outcome], table.columns, "named as the outcome")[0]
+    record = Provenance.of(table := as_table(table))
+    try:
+        outcome = find_columns([settings.outcome], table.columns, "named as the outcome")[0]
+    except ValueError as error:
+        raise ValueError(f"{error}{_as_understood(table, record)}") from None
     sides = choose_sides(table[outcome], settings.case, settings.control)
     rows = table.set_axis(subject_index(table, settings.id))
     rows = rows if sides.used.all() else rows[sides.used]
-    rows.attrs = {}
+    rows.attrs = {"bayespanel": Provenance(assay_ids=record.assay_ids).model_dump_json()}
     is_case = sides.is_case[sides.used]
     findings = audit(rows, settings, is_case, record, np.flatnonzero(sides.used))
     findings.notes[:0] = sides.notes
     if not findings.having("marker"):
-        raise ValueError(f"No column is left to be a marker. {' '.join(findings.notes)}".strip())
+        refusal = f"No column is left to be a marker. {' '.join(findings.notes)}".strip()
+        raise ValueError(refusal + _as_understood(table, record))
     complete, remark = has_values(rows, findings.having("covariate")), ""
     if not complete.all():
         findings.notes.append(remark := _without_covariates(rows[~complete], findings))
@@ -256,7 +269,8 @@ def make_plan(table: pd.DataFrame, settings: Settings, workers: int = 1) -> Plan
         "Use fewer jobs, markers or draws.",
     )
     plan.search.check(cohort.X)
-    findings.notes += _wild_values(plan.model.check(cohort.X, labels, cohort.groups), cohort.X)
+    preprocessor = plan.model.check(cohort.X, labels, cohort.groups)
+    findings.notes += _wild_values(preprocessor, cohort.X.set_axis(row_names(rows, record.id)))
     if plan.targets:
         plan.locking_procedure.estimator.unfitted_search()
     return plan

@@ -10,8 +10,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_serializer
 
+from ...base.limits import MAX_CHAINS, MAX_COLUMNS, MAX_SPLITS, MAX_SUBJECTS
 from ...base.options import Flag
-from ...base.stored import Stored, TextList
+from ...base.stored import Stored, TextList, added_field
 
 Share = Annotated[float, Field(gt=0, lt=1)]
 Transform = Literal["auto", "log", "none"]
@@ -87,6 +88,15 @@ class Settings(Labels):
         _column("A marker, or a pattern with *. By default every numeric column.", name="--marker"),
     ] = []
     exclude: Annotated[TextList, _column("A column to leave out, or a pattern with *.")] = []
+    real_values: Annotated[
+        list[float] | None,
+        _column(
+            "A measurement, such as 999, that only looks like a code for missing.",
+            name="--real-value",
+            metavar="VALUE",
+            kind=list[float],
+        ),
+    ] = added_field()
 
     sensitivity: Annotated[
         Share | None, _test("The sensitivity to guarantee, such as 0.9.", kind=float)
@@ -102,7 +112,7 @@ class Settings(Labels):
         Annotated[int, Field(ge=0)] | Literal["auto", "npc", "all"],
         _test("The number of markers, or auto, npc or all.", kind=str),
     ] = "auto"
-    max_size: Annotated[int, Field(ge=1), _test("The largest panel to try.")] = 20
+    max_size: Annotated[int, Field(ge=1, le=MAX_COLUMNS), _test("The largest panel to try.")] = 20
     search: Annotated[
         Literal["forward", "lasso", "backward"], _test("forward, lasso or backward.", kind=str)
     ] = "forward"
@@ -123,14 +133,20 @@ class Settings(Labels):
     engine: Annotated[
         Literal["embedded", "stan"] | StanSettings, _model("embedded or stan.", kind=str)
     ] = "embedded"
-    chains: Annotated[int, _model("Chains in each fit.")] = 4
+    chains: Annotated[int, Field(le=MAX_CHAINS), _model("Chains in each fit.")] = 4
     draws: Annotated[int, _model("The draws first taken from each chain.")] = 1000
     max_draws: Annotated[int | None, _model("The cap on a chain's length.")] = None
 
-    cv: Annotated[int, Field(ge=2), _model("Cross-validation folds.", name="--folds")] = 10
-    inner_cv: Annotated[int, Field(ge=2), _model("Folds that choose the panel's size.")] = 5
-    npc_splits: Annotated[int, Field(ge=2), _model("Splits for NPC.")] = 10
-    outer_splits: Annotated[int, Field(ge=2), _model("Splits for the other error rate.")] = 5
+    cv: Annotated[
+        int, Field(ge=2, le=MAX_SUBJECTS), _model("Cross-validation folds.", name="--folds")
+    ] = 10
+    inner_cv: Annotated[
+        int, Field(ge=2, le=MAX_SUBJECTS), _model("Folds that choose the panel's size.")
+    ] = 5
+    npc_splits: Annotated[int, Field(ge=2, le=MAX_SPLITS), _model("Splits for NPC.")] = 10
+    outer_splits: Annotated[
+        int, Field(ge=2, le=MAX_SPLITS), _model("Splits for the other error rate.")
+    ] = 5
     random_state: Annotated[int, Field(ge=0), _model("The seed.", name="--seed")] = 0
 
     @property

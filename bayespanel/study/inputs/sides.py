@@ -8,9 +8,11 @@ import pandas as pd
 
 from ...base.messages import counted, listed
 from ...data.levels import label_key, label_keys
+from ...data.missing_codes import CODES
 from ...outcomes.calls import INDETERMINATE, NO_RESULT
 
 _OBVIOUS_CASE = {frozenset({"0", "1"}): "1", frozenset({"false", "true"}): "true"}
+_MISSING_CODES = {label_key(code) for code in CODES.tolist() if code != -1}
 
 
 class Sides(NamedTuple):
@@ -78,6 +80,12 @@ def choose_sides(labels: pd.Series, case: Sequence[str], control: Sequence[str])
     if cases & controls:
         raise ValueError(
             f"{listed(spelling[k] for k in cases & controls)} cannot be both case and control."
+        )
+    unnamed = set() if cases and controls else set(spelling) - cases - controls
+    if coded := sorted(unnamed & _MISSING_CODES):
+        raise ValueError(
+            f"{labels.name!r} has the label {coded[0]}, which looks like a code for missing. Give "
+            f"--missing-code {coded[0]}, or name both the cases and the controls."
         )
     cases, controls = cases or set(spelling) - controls, controls or set(spelling) - cases
     if not cases or not controls:

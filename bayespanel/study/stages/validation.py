@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
+from ...base.cautions import silenced
 from ...base.result import Estimate
 from ...data.columns import find_columns
-from ...data.frames import as_frame, subject_index
+from ...data.frames import as_table, subject_index
 from ...data.levels import label_key, label_keys
-from ...data.reading.table import Provenance, fingerprint
+from ...data.reading.provenance import Provenance, fingerprint
 from ...data.splits import hold_out, row_shares
 from ...evidence.comparison import interval_columns
 from ...evidence.confidence_sets.goodness import risk_model_p_value
@@ -19,6 +20,7 @@ from ...evidence.evaluation import evaluate
 from ...evidence.intervals import Sample
 from ...features.numbers import NumberTerm
 from ...locked.panel import Panel, spread
+from ...locked.plausibility import ScaleWarning
 from ...outcomes.calls import INDETERMINATE, NO_RESULT
 from ..inputs.settings import ValidationSettings
 from ..inputs.sides import choose_sides
@@ -76,7 +78,7 @@ def _subgroups(panel: Panel, sample: Sample, calls: np.ndarray, by: pd.DataFrame
                 f"{name!r} has {cells.nunique()} levels, too many for subgroups. Name a coarser "
                 "column."
             )
-        keys = label_keys(cells).fillna("").to_numpy()
+        keys = label_keys(cells, keep_case=True).fillna("").to_numpy()
         for first in np.unique(keys, return_index=True)[1]:
             among = keys == keys[first]
             row: dict[str, float] = {
@@ -92,7 +94,7 @@ def _subgroups(panel: Panel, sample: Sample, calls: np.ndarray, by: pd.DataFrame
 
 
 def validate_panel(panel: Panel, table: Any, settings: ValidationSettings) -> Validated:
-    frame = as_frame(table)
+    frame = as_table(table)
 
     def column(name: str, role: str) -> pd.Series:
         return frame[find_columns([name], frame.columns, f"named as {role}")[0]]
@@ -118,7 +120,9 @@ def validate_panel(panel: Panel, table: Any, settings: ValidationSettings) -> Va
     unused = frame.columns.difference([labels.name, *panel.columns]).tolist()
     subjects = connected(links_by_id(frame, groups, id, unused, notes))
 
-    results = panel.predict(frame)
+    notes += filter(None, [panel.doubts_about_scale(frame)])
+    with silenced(ScaleWarning):
+        results = panel.predict(frame)
     calls, score = results["call"].to_numpy(), results["score"].to_numpy()
     scored, definite = calls != NO_RESULT, np.isin(calls, [panel.case, panel.control])
     if len(np.unique(is_case[scored])) < 2:

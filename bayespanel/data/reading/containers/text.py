@@ -152,7 +152,9 @@ class TextGrid(Grid):
                     use_threads=False, block_size=2**26, column_names=list(map(str, range(width)))
                 ),
                 arrow.ParseOptions(
-                    delimiter=self.separator, newlines_in_values=b'"' in body, invalid_row_handler=set_aside
+                    delimiter=self.separator,
+                    newlines_in_values=b'"' in body,
+                    invalid_row_handler=set_aside,
                 ),
                 arrow.ConvertOptions(
                     column_types={str(j): pyarrow.string() for j in {*as_text, *_padded(sample)}},

@@ -62,6 +62,12 @@ def _read(export: Export) -> Sheet:
     failed = sheet.matches(sample_qc, ".*fail") | sheet.matches(assay_qc, ".*fail")
     frame = sheet.frame.assign(**{value: sheet.frame[value].mask(failed)})
     note_quality(sheet, frame[sample].to_numpy(), failed, sheet.matches(sample_qc, ".*warn"))
+    if sample_qc:  # it differs by panel, and only what is constant in a sample would be kept
+        for grade in "warn", "fail":
+            graded = frame[sheet.matches(sample_qc, f".*{grade}")]
+            if len(graded):
+                worst = frame[sample].isin(graded[sample].unique())
+                frame[sample_qc] = frame[sample_qc].mask(worst, graded[sample_qc].iloc[0])
     if ids:
         # Olink runs some assays on several panels.
         pairs = frame.groupby([assay, ids], sort=False, dropna=False).ngroup().to_numpy()

@@ -62,4 +62,6 @@ def _read(export: Export) -> Sheet:
     return sheet
 
 
-VENDOR = Vendor("qPCR wells", lambda grid: _header(grid) is not None, _read, ("results",), long=True)
+VENDOR = Vendor(
+    "qPCR wells", lambda grid: _header(grid) is not None, _read, ("results",), long=True
+)

@@ -5,9 +5,9 @@ import hashlib
 import numpy as np
 import pandas as pd
 
-from ..base.stored import Stored
-from .frames import is_numeric
-from .reading.source import TableSource
+from ...base.stored import Stored
+from ..frames import is_numeric
+from .source import TableSource
 
 
 class Provenance(Stored):

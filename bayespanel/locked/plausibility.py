@@ -1,0 +1,73 @@
+"""Values that no subject can have, and batches that are not on the study's scale."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from ..data.frames import is_numeric
+from ..data.missing_codes import CODES, lies_far
+from ..features.formula import Formula
+from ..features.numbers import NumberTerm
+from ..features.scales import LARGEST_LOGARITHM
+
+_FEWEST_TO_JUDGE = 5
+_FACTOR = 2.5  # less than any usual change of unit, and more than most calibrations differ by
+_SMALLEST_CODE = 777  # 99 is too often a real value to deny one subject a result
+
+
+class ScaleWarning(UserWarning):
+    """A column of new subjects seems to be in other units than the study's, or already logged."""
+
+
+def never_negative(formula: Formula, frame: pd.DataFrame) -> list[str]:
+    """The formula's columns that look like amounts. Logarithms, such as NPX, can fall below 0."""
+    signed = (frame.loc[:, is_numeric(frame)].min() < 0).any()
+    return [
+        term.column
+        for term, cells in formula.read(frame)
+        if isinstance(term, NumberTerm)
+        and not (cells[np.isfinite(cells)] < 0).any()
+        and (term.arithmetic.logged or not signed or term.training_range[1] > LARGEST_LOGARITHM)
+    ]
+
+
+def looks_coded(term: NumberTerm, cells: np.ndarray) -> np.ndarray:
+    coded = (np.abs(cells) >= _SMALLEST_CODE) & np.isfinite(cells)
+    coded[coded] = np.isin(cells[coded], CODES) & lies_far(cells[coded], *term.training_range)
+    return coded
+
+
+def impossible(term: NumberTerm, cells: np.ndarray, is_amount: bool) -> dict[str, np.ndarray]:
+    """The rows that cannot be scored, under each reason."""
+    coded = looks_coded(term, cells)
+    negative = is_amount & np.isfinite(cells) & (cells < 0) & ~coded
+    return {"looks like a code for missing": coded, "is negative, which is impossible": negative}
+
+
+def other_scale(term: NumberTerm, values: np.ndarray, means: Sequence[float], sd: float) -> str:
+    """Why these measurements cannot be on the study's scale, or nothing if they can be.
+
+    A batch may be all cases or all controls, so its median is held against the nearer of the two
+    `means`. It must lie a standard deviation beyond, with three standard errors to spare, or else
+    nearly all values must be out of range; and amounts must differ by a factor as well.
+    """
+    (low, high), logged = term.training_range, term.arithmetic.logged
+    values = values[np.isfinite(values) & (values != 0)]
+    if len(values) < _FEWEST_TO_JUDGE or not sd > 0:
+        return ""
+    median = float(np.sort(values)[len(values) // 2])
+    centre = np.log(max(median, 1e-300)) if logged else median
+    nearest = float(np.clip(centre, min(means), max(means)))
+    usual = float(np.exp(nearest)) if logged else nearest
+    needed = 1 + 3 * 1.25 / np.sqrt(len(values))
+    outside = max((values < low).mean(), (values > high).mean())
+    if low < 0 and not logged:
+        plain = abs(centre - nearest) > (needed + 2) * sd
+    else:
+        by_a_factor = not usual / _FACTOR < median < usual * _FACTOR
+        plain = by_a_factor and (abs(centre - nearest) > needed * sd or outside >= 0.8)
+    return (
+        f"{term.column!r} has a median of {median:.4g}, where the study's values were around "
+        f"{usual:.4g} and ran from {low:.4g} to {high:.4g}"
+    ) * bool(plain)
