@@ -22,9 +22,7 @@ def written_whole(path: Path) -> Iterator[Path]:
         yield partial
         partial.replace(path)
     except OSError as error:
-        raise OSError(
-            error.errno, f"{path} cannot be written: {error.strerror or error}"
-        ) from error
+        raise type(error)(f"{path} cannot be written: {error.strerror or error}.") from error
     finally:
         partial.unlink(missing_ok=True)
 

@@ -5,6 +5,7 @@ MAX_COLUMNS = 100_000
 MAX_CELLS = 500_000_000
 MAX_FILE_ROWS = 20_000_000  # a long table has a row for each value
 MAX_FILE_BYTES = 8 * 2**30  # after decompression
+LARGEST_VALUE = 1e100  # on the model's scale, where sums of squares must not overflow
 MAX_SPLITS = 10_000
 MAX_CHAINS = 1_000
 

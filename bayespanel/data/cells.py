@@ -30,6 +30,7 @@ _WORDS = (
     (rf"(?:>=? ?|above ){_LIMIT_NAME}|alo?q|oor ?>", math.inf, ABOVE),
     (r"undet(?:ermined|\.)?|no ?(?:c[tq]|amp(?:lification)?)", math.inf, NO_CT),
 )
+_ANY_WORDS = re.compile("|".join(pattern for pattern, _, _ in _WORDS))
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?")
 _PLAIN_SIGNS = str.maketrans("−≤≥", "-<>")
 _LONGEST = 400  # characters; any float can be written out in fewer
@@ -74,12 +75,20 @@ def _finite(value: float, kind: int) -> tuple[float, int]:
     return (value, kind) if math.isfinite(value) else (math.nan, UNREAD)
 
 
+def _parse_words(text: str) -> tuple[float, int]:
+    if _ANY_WORDS.fullmatch(text):
+        return next((limit, kind) for words, limit, kind in _WORDS if re.fullmatch(words, text))
+    return math.nan, GAP if text in NUMERIC_GAPS else UNREAD
+
+
 def _parse(cell: object, decimal: str, grouping_is_certain: bool) -> tuple[float, int]:
     """One cell's entries in `Cells`."""
     if isinstance(cell, float) and math.isfinite(cell):
         return cell, NUMBER
     if decimal == "." and isinstance(cell, str) and _NUMBER.fullmatch(cell):
         return _finite(float(cell), NUMBER)
+    if isinstance(cell, str) and cell[:1].isalpha() and cell.isascii():  # most often an ID
+        return _parse_words(cell.rstrip().lower())
     text = "" if pd.isna(cell) else str(cell)
     # Normalising would turn a footnote's raised or circled digit into one more decimal.
     raised = not text.isascii() and "No" in map(unicodedata.category, text)
@@ -91,10 +100,7 @@ def _parse(cell: object, decimal: str, grouping_is_certain: bool) -> tuple[float
         value, plain = float(digits), PERCENT if text[-1] == "%" else NUMBER
         kind = {"<": UNDER, ">": OVER}.get(text[0], STARRED if "*" in text else plain)
         return _finite(value / 2 if kind == UNDER and value > 0 else value, kind)
-    for pattern, limit, kind in _WORDS:
-        if re.fullmatch(pattern, text):
-            return limit, kind
-    return math.nan, GAP if text in NUMERIC_GAPS else UNREAD
+    return _parse_words(text)
 
 
 def parse_cells(cells: ArrayLike, decimal: str = ".", grouping_is_certain: bool = False) -> Cells:

@@ -99,8 +99,9 @@ def blank_codes(sheet: Sheet, codes: Sequence[str], notation: Notation, spared: 
 def _refuse_misreadable(name: str, cells: pd.Series, parsed: Cells) -> None:
     if (unread := cells[parsed.unread]).eq(name).any() and parsed.measured.any():
         raise ValueError(f"the header appears again among the rows, in column {name!r}. Remove it.")
-    for row, cell in unread.drop_duplicates().items():
+    for cell in unread.unique().tolist():
         if is_ambiguous(cell):
+            row = unread.eq(cell).idxmax()
             raise ValueError(
                 f"{cell!r} in column {name!r}, data row {row + 1}, may have a thousands separator "
                 "or a decimal mark. Say which is the decimal mark, with --decimal."

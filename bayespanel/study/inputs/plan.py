@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from ...base.limits import require_within_limits
+from ...base.limits import LARGEST_VALUE, require_within_limits
 from ...base.messages import counted, listed
 from ...base.result import Result
 from ...data.columns import find_columns
@@ -25,6 +25,7 @@ from ...decision.targets import (
     stated_targets,
 )
 from ...decision.umbrella import NeymanPearsonClassifier, number_to_hold_out
+from ...features.numbers import Numbers
 from ...features.preprocessor import Preprocessor
 from ...fitting.cohort import Cohort
 from ...model.classifier import PanelClassifier
@@ -193,6 +194,16 @@ def _without_covariates(rows: pd.DataFrame, findings: Findings) -> str:
     )
 
 
+def _refuse_overflow(preprocessor: Preprocessor) -> None:
+    terms = next(kind for kind in preprocessor.kinds_ if isinstance(kind, Numbers))
+    held = np.abs(np.clip([terms.low, terms.high], terms.lower_limit, terms.upper_limit))
+    if len(huge := terms.column[(held > LARGEST_VALUE).any(axis=0) & np.isnan(terms.log_floor)]):
+        raise ValueError(
+            f"{listed(huge)} has values beyond {LARGEST_VALUE:g}, too large to compute with. "
+            "Correct them, or change the unit."
+        )
+
+
 def _wild_values(preprocessor: Preprocessor, X: pd.DataFrame) -> list[str]:
     cells = [cell for terms in preprocessor.kinds_ for cell in terms.wild_cells(X)]
     named = [
@@ -270,6 +281,7 @@ def make_plan(table: pd.DataFrame, settings: Settings, workers: int = 1) -> Plan
     )
     plan.search.check(cohort.X)
     preprocessor = plan.model.check(cohort.X, labels, cohort.groups)
+    _refuse_overflow(preprocessor)
     findings.notes += _wild_values(preprocessor, cohort.X.set_axis(row_names(rows, record.id)))
     if plan.targets:
         plan.locking_procedure.estimator.unfitted_search()

@@ -8,34 +8,32 @@ from collections.abc import Collection
 from itertools import zip_longest
 from typing import Any
 
+from charset_normalizer import from_bytes
+
 from ....base.messages import counted, listed
 from ..decimals import decimal_mark
 from .grid import Block, Grid, blank_note, filled
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the strictest first: any bytes pass for the last
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SEPARATORS = "\t;,|"
 _MOST_LINES_IN_A_CELL = 50
 _NO_MARK = "\x01"  # as the decimal mark, it leaves as text every number that has one
 
 
 def decoded(content: bytes, encoding: str | None) -> str:
-    advice = "Save it as UTF-8, or give its --encoding."
-    if encoding is None:
-        from charset_normalizer import from_bytes
-
-        # Tables look like noise to a detector of prose, so it may rule none out on that ground.
-        found = from_bytes(
-            content, 1, 64, math.inf, _ENCODINGS, preemptive_behaviour=False, language_threshold=1
+    # A table is noise to a detector of prose. Shown one byte of it, the library goes by which
+    # encodings are valid for the whole, and prefers the one that spends more bytes on a letter.
+    sampling: Any = {"steps": 1, "chunk_size": 1, "threshold": math.inf}
+    text = (
+        content.decode(encoding)
+        if encoding
+        else from_bytes(content, cp_isolation=_ENCODINGS, **sampling).best()
+    )
+    if text is None or "\0" in (text := str(text)):
+        raise ValueError(
+            "it is not text in UTF-8, UTF-16 or cp1252. Save it as UTF-8, or give its --encoding."
         )
-        fitting = {name for match in found for name in match.could_be_from_charset}
-        encoding = next(filter(fitting.__contains__, _ENCODINGS), "utf_8")
-    try:
-        text = content.decode(encoding).removeprefix("\ufeff")
-    except UnicodeError as error:
-        raise ValueError(f"it is not {encoding.replace('_', '-')} text. {advice}") from error
-    if "\0" in text:
-        raise ValueError(f"it is not text, or is damaged. {advice}")
-    return text
+    return text.removeprefix("\ufeff")
 
 
 def _separator(lines: list[str], decimal: str | None) -> str:
@@ -172,7 +170,7 @@ class TextGrid(Grid):
             stray = next(n for n in numbers if _ends_in_quotes(self.rows[n], self.separator))
             raise _stray_quote(stray, self.rows[stray])
         notes = self._remarks(ragged, numbers, table.num_rows, width)
-        frame = table.to_pandas().set_axis(range(width), axis=1)
+        frame = table.to_pandas(use_threads=False, self_destruct=True).set_axis(range(width), axis=1)
         return Block(frame, notes + blank_note(len(rows) - len(numbers)), decimal)
 
     def _remarks(self, ragged: list[Any], numbers: list[int], n_rows: int, width: int) -> list[str]:

@@ -25,7 +25,7 @@ def read_parquet(content: bytes) -> FrameGrid:
 
     file = parquet.ParquetFile(BufferReader(content))
     _require_size(file.metadata.num_rows, file.metadata.num_columns)
-    frame = file.read(use_threads=False, use_pandas_metadata=True).to_pandas()
+    frame = file.read(use_threads=False, use_pandas_metadata=True).to_pandas(self_destruct=True)
     return FrameGrid(frame.reset_index(drop=not any(frame.index.names)))
 
 
