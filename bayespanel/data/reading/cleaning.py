@@ -55,6 +55,7 @@ def _tidy_cell(cell: object, gaps: Collection[str]) -> str | float:
         return cell
     text = "" if cell is None or cell is pd.NA or cell is pd.NaT else str(cell).strip()
     text = text[1:-1] if len(text) > 1 and text[0] == text[-1] == '"' else text
+    text = text if text.isascii() else unicodedata.normalize("NFC", text)
     return np.nan if text.lower() in gaps and text != "Na" else text  # that is sodium
 
 

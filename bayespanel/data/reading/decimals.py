@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 _EITHER = re.compile(r"[+−-]?[1-9]\d{0,2}[.,]\d{3}")
 _CERTAIN = {
-    ".": re.compile(r"[+−-]?[\d, ]*\.\d+(?:[eE][+-]?\d+)?"),
-    ",": re.compile(r"[+−-]?[\d. ]*,\d+(?:[eE][+-]?\d+)?"),
+    ".": re.compile(r"[+−-]?(?:[\d,\s]*\.\d+(?:[eE][+-]?\d+)?|\d{1,3}(?:,\d{3}){2,})"),
+    ",": re.compile(r"[+−-]?(?:[\d.\s]*,\d+(?:[eE][+-]?\d+)?|\d{1,3}(?:\.\d{3}){2,})"),
 }
 _ENOUGH = 50  # cells that can be read one way only
 
@@ -19,7 +19,7 @@ def decimal_mark(columns: Iterable[Iterable[object]], separator: str, final: boo
     """The mark that the cells bear out. In doubt: None, or a question if no more cells will come.
 
     Numbers that can be read either way take the mark that is usual with the separator, unless
-    they stand beside whole numbers in the hundreds.
+    they stand beside whole numbers.
     """
     certain, doubtful = {".": 0, ",": 0}, None
     usual, seen = "," if separator == ";" else ".", False
@@ -27,14 +27,13 @@ def decimal_mark(columns: Iterable[Iterable[object]], separator: str, final: boo
         cells = [cell.strip("<>=*% ") for cell in column if isinstance(cell, str)]
         either = list(filter(_EITHER.fullmatch, cells))
         for mark, pattern in _CERTAIN.items():
-            marked = (cell for cell in cells if mark in cell and pattern.fullmatch(cell))
-            certain[mark] += sum(not _EITHER.fullmatch(cell) for cell in marked)
+            certain[mark] += sum(not _EITHER.fullmatch(c) for c in filter(pattern.fullmatch, cells))
         if sum(certain.values()) >= _ENOUGH:
             break
         if either and separator != ",":
-            hundreds = any(len(cell) == 3 and cell.isdigit() for cell in cells)
+            wholes = any(map(str.isdigit, cells))
             unusual = [cell for cell in either if usual not in cell]
-            doubtful = doubtful or next(iter(either if hundreds else unusual), None)
+            doubtful = doubtful or next(iter(either if wholes else unusual), None)
             seen = True
     if any(certain.values()):
         return "," if certain[","] > certain["."] else "."

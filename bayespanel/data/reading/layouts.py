@@ -9,7 +9,7 @@ from ...base.limits import require_within_limits
 from ...base.messages import counted, listed
 from ..cells import GAP, NUMBER
 from ..frames import as_frame, is_numeric
-from .cleaning import Notation, as_text, tidied, tidy_name
+from .cleaning import Notation, as_text, text_positions, tidied, tidy_name
 from .sheet import Sheet
 
 SAMPLE_COLUMN = "sample"  # what the header's names are called once markers in rows are turned
@@ -28,6 +28,13 @@ def told_apart(names: pd.Series, ids: pd.Series) -> pd.Series:
     names, ids = as_text(names).astype(object), as_text(ids).astype(object)
     shared = (ids.groupby(names).transform("nunique") > 1) & ids.notna()
     return names.mask(shared, names[shared] + " (" + ids[shared] + ")")
+
+
+def without_numbers(sheet: Sheet, notation: Notation) -> list[str]:
+    """The columns that hold words and no number."""
+    frame = sheet.frame
+    parsed = {name: notation.parse(frame[name]) for name in frame.columns[text_positions(frame)]}
+    return [n for n, cells in parsed.items() if cells.unread.any() and np.isnan(cells.values).all()]
 
 
 def _numbers_and_text(cells: pd.Series, notation: Notation) -> tuple[np.ndarray, np.ndarray]:

@@ -2,16 +2,14 @@
 
 import re
 
-import numpy as np
-
 from ...base.messages import listed
 from ..cells import parse_cells
 from ..columns import find_columns
-from .cleaning import text_positions, tidy_name
+from .cleaning import tidy_name
 from .containers.grid import Grid, filled
 from .containers.workbook import column_number
 from .export import Export
-from .layouts import spread, turn
+from .layouts import spread, turn, without_numbers
 from .sheet import Sheet
 from .source import CELL_RANGE
 
@@ -88,11 +86,7 @@ def read_turned(export: Export) -> Sheet:
     sheet, left, (header, *label_rows) = _table(export, turned=True)
     frame, stated = sheet.frame, export.source.marker_names
     name = find_columns([stated or frame.columns[0]], frame.columns, "of marker names")[0]
-    if not left:
-        parsed = {n: export.notation.parse(frame[n]) for n in frame.columns[text_positions(frame)]}
-        left = [
-            n for n, cells in parsed.items() if cells.unread.any() and np.isnan(cells.values).all()
-        ]
+    left = left or without_numbers(sheet, export.notation)
     samples = frame.columns.drop([name, *left], errors="ignore").tolist()
     if annotations := [column for column in left if column != name]:
         sheet.notes.append(f"Skipped as notes on the markers: {listed(annotations)}.")

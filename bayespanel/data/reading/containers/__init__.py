@@ -22,7 +22,7 @@ def open_grid(source: TableSource, is_results: Callable[[str, Grid], bool]) -> G
         raise ValueError("save it as .xlsx or .csv.")
     content, suffix = unpacked(source.path, _is_text)
     if suffix in _WORKBOOKS:
-        return read_workbook(content, source.sheet, is_results)
+        return read_workbook(content, source, is_results)
     if suffix in STATISTICAL:
         return read_statistical(content, suffix, source.encoding)
     if suffix == ".parquet":

@@ -170,7 +170,9 @@ class TextGrid(Grid):
             stray = next(n for n in numbers if _ends_in_quotes(self.rows[n], self.separator))
             raise _stray_quote(stray, self.rows[stray])
         notes = self._remarks(ragged, numbers, table.num_rows, width)
-        frame = table.to_pandas(use_threads=False, self_destruct=True).set_axis(range(width), axis=1)
+        frame = table.to_pandas(use_threads=False, self_destruct=True).set_axis(
+            range(width), axis=1
+        )
         return Block(frame, notes + blank_note(len(rows) - len(numbers)), decimal)
 
     def _remarks(self, ragged: list[Any], numbers: list[int], n_rows: int, width: int) -> list[str]:

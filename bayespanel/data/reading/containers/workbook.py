@@ -10,7 +10,8 @@ from xml.etree import ElementTree
 
 from ....base.limits import MAX_CELLS
 from ....base.messages import counted, listed
-from .grid import Grid
+from ..source import TableSource
+from .grid import Grid, filled
 from .unpacking import require_room
 
 _TAG = rb"<(?:\w+:)?"
@@ -76,8 +77,12 @@ def _unseen(xml: bytes) -> list[str]:
     return notes
 
 
+def _holds_table(grid: Grid) -> bool:
+    return sum(filled(row) > 1 for row in grid.head) > 1
+
+
 class _Workbook:
-    def __init__(self, content: bytes) -> None:
+    def __init__(self, content: bytes, as_addressed: bool) -> None:
         from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
         if content.startswith(b"PK"):
@@ -85,6 +90,7 @@ class _Workbook:
                 size = sum(member.file_size for member in archive.infolist())
             require_room(size, 6 * size)
         self.content, self.book = content, CalamineWorkbook.from_filelike(io.BytesIO(content))
+        self.as_addressed = as_addressed
         sheets = [s for s in self.book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
         self.names = [sheet.name for sheet in sheets]
         self.visible = [s.name for s in sheets if s.visible == SheetVisibleEnum.Visible]
@@ -103,6 +109,8 @@ class _Workbook:
                 row[left] = rows[top][left]
         if tall := sum(left == right for _, _, left, right in merged):
             notes.append(f"{counted(tall, 'merged cell')}: the value holds for each row covered.")
+        if not self.as_addressed and sheet.start and (margin := sheet.start[1]):
+            rows = [row[margin:] for row in rows]
         return Grid(rows, notes, {top for top, _, left, right in merged if right > left})
 
     def choose(self, sheet: str | None, is_results: Callable[[str, Grid], bool]) -> Grid:
@@ -111,7 +119,9 @@ class _Workbook:
         else:
             grids = {name: grid for name in self.visible if len(grid := self.grid(name))}
             if len(grids) > 1:
-                grids = {name: grid for name, grid in grids.items() if is_results(name, grid)}
+                grids = {name: grid for name, grid in grids.items() if is_results(name, grid)} or {
+                    name: grid for name, grid in grids.items() if _holds_table(grid)
+                }
         if len(grids) != 1:
             raise ValueError(
                 f"say which sheet to read, with --sheet; it has {listed(self.names, 20)}."
@@ -123,13 +133,16 @@ class _Workbook:
 
 
 def read_workbook(
-    content: bytes, sheet: str | None, is_results: Callable[[str, Grid], bool]
+    content: bytes, source: TableSource, is_results: Callable[[str, Grid], bool]
 ) -> Grid:
-    """The sheet that is named, or the only one on view, or the one that `is_results`."""
+    """The sheet that is named, or the one that `is_results`, or the only table on view.
+
+    Empty columns at its left are dropped, unless the user has pointed at cells.
+    """
     from python_calamine import CalamineError
 
     try:
-        return _Workbook(content).choose(sheet, is_results)
+        return _Workbook(content, bool(source.values)).choose(source.sheet, is_results)
     except BaseException as error:
         # A panic in the reader's Rust has no class that can be imported.
         faults = CalamineError, ElementTree.ParseError, StopIteration

@@ -4,7 +4,7 @@ import re
 
 from ..containers.grid import Grid
 from ..export import Export, Vendor
-from ..layouts import turn
+from ..layouts import turn, without_numbers
 from ..plain import read_plain, read_turned
 from ..sheet import Sheet
 from .intensities import add_short_names, file_stem
@@ -32,8 +32,9 @@ def _recognises(grid: Grid) -> bool:
 
 def _read(export: Export) -> Sheet:
     if (header := _feature_header(export.grid)) is not None:
-        sheet = export.table(header, labels=[0])
-        samples = sheet.frame.columns[len(_FEATURE) :].tolist()
+        sheet = export.table(header, labels=[0], margins=["totals"])
+        words = without_numbers(sheet, export.notation)  # from --extraAttributes
+        samples = [name for name in sheet.frame.columns[len(_FEATURE) :] if name not in words]
         turn(sheet, export.notation, sheet.frame.iloc[:, 0], samples)
         add_short_names(sheet, "library", list(map(file_stem, samples)))
     elif _totals_in_rows(export.grid):

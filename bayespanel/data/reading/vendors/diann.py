@@ -3,7 +3,7 @@
 from ...columns import bare_name
 from ..containers.grid import Grid
 from ..export import Export, Vendor
-from ..layouts import spread, turn
+from ..layouts import spread, turn, without_numbers
 from ..sheet import Sheet
 from .intensities import add_short_names, blank_zeros, file_stem
 
@@ -36,7 +36,7 @@ def _from_report(sheet: Sheet, export: Export, protein: str) -> None:
 def _read(export: Export) -> Sheet:
     header = _header(export.grid) or 0
     is_report = bool({"run", "filename"} & set(export.grid.corner[header]))
-    sheet = export.table(header, long=is_report)
+    sheet = export.table(header, margins=["totals"], long=is_report)
     protein = str(sheet.column("proteingroup"))
     decoys = sheet.matches(sheet.column("decoy"), "1|true") | sheet.matches(protein, "rev_|decoy_")
     sheet.drop(decoys, protein, "protein group", "decoy")
@@ -44,7 +44,8 @@ def _read(export: Export) -> Sheet:
     if is_report:
         _from_report(sheet, export, protein)
         return sheet
-    samples = [name for name in sheet.frame if bare_name(name) not in _ANNOTATIONS]
+    words = without_numbers(sheet, export.notation)
+    samples = [n for n in sheet.frame if bare_name(n) not in _ANNOTATIONS and n not in words]
     blank_zeros(sheet, samples, export.notation)
     turn(sheet, export.notation, sheet.frame[sheet.column("precursorid") or protein], samples)
     add_short_names(sheet, "run", list(map(file_stem, samples)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from ..cleaning import tidy_name
 from ..containers.grid import Grid
 from ..export import Export, Vendor
 from ..layouts import turn
@@ -13,13 +14,15 @@ _BEGIN, _END = "!series_matrix_table_begin", "!series_matrix_table_end"
 def named_values(entries: Iterable[Iterable[str]]) -> dict[str, list[object]]:
     """Columns from each sample's `name: value` entries, which may come in any order."""
     pairs = ([entry.partition(":") for entry in sample if ":" in entry] for sample in entries)
-    samples = [{name.strip(): value for name, _, value in sample} for sample in pairs]
+    samples = [{tidy_name(name): value for name, _, value in sample} for sample in pairs]
     names = dict.fromkeys(name for sample in samples for name in sample)
     return {name: [sample.get(name) for sample in samples] for name in names}
 
 
 def _recognises(grid: Grid) -> bool:
-    return any(grid.label(n).startswith(("!Series_", "!Sample_")) for n in range(min(len(grid), 3)))
+    return any(
+        grid.label(n).startswith(("!Series_", "!Sample_")) for n in range(min(len(grid), 10))
+    )
 
 
 def _read(export: Export) -> Sheet:

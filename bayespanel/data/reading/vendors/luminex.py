@@ -14,17 +14,18 @@ _CONTROL, _MOST_CONTROLS = r"control\d$", 3  # with more, they are the study's o
 
 
 def _recognises(grid: Grid) -> bool:
-    return grid.corner[0][0] == "program" and "xponent" in "".join(grid.corner[0])
+    return any(row[0] == "program" and "xponent" in "".join(row) for row in grid.corner[:10])
 
 
 def _blocks(grid: Grid) -> dict[str, range]:
     """The rows, from the header on, of each block that lists wells."""
-    starts = [
-        number for number in range(len(grid) - 2) if bare_name(grid.label(number)) == "datatype"
-    ]
+    starts = [number for number in range(len(grid)) if bare_name(grid.label(number)) == "datatype"]
     blocks = {}
     for start, limit in zip(starts, [*starts[1:], len(grid)], strict=True):
-        if list(map(bare_name, grid.row(start + 1, 2))) == ["location", "sample"]:
+        if start + 2 < limit and list(map(bare_name, grid.row(start + 1, 2))) == [
+            "location",
+            "sample",
+        ]:
             wells = [n for n in range(start + 2, limit) if filled(grid.row(n, 3)) > 1]
             if wells:
                 blocks["".join(grid.row(start)[1:2]).strip()] = range(start + 1, wells[-1] + 1)

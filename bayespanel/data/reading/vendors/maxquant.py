@@ -30,7 +30,7 @@ def _recognises(grid: Grid) -> bool:
 
 
 def _read(export: Export) -> Sheet:
-    sheet = export.table(export.grid.row_with(_IDS) or 0)
+    sheet = export.table(export.grid.row_with(_IDS) or 0, margins=["totals"])
     protein = str(sheet.column(*_IDS))
     for reason, flags, prefix in (
         ("decoy", ["reverse", "decoy"], "REV_"),

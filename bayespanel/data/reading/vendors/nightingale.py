@@ -21,8 +21,8 @@ def _id_cell(grid: Grid) -> tuple[int, int] | None:
 def _read(export: Export) -> Sheet:
     grid, (header, j) = export.grid, _id_cell(export.grid) or (0, 0)
     rows = range(header + 1, len(grid))
-    while rows and bare_name("".join(grid.row(rows.start)[j : j + 1])) in _ABOUT_MARKERS:
-        rows = rows[1:]
+    about = [n for n in rows[:10] if bare_name("".join(grid.row(n)[j : j + 1])) in _ABOUT_MARKERS]
+    rows = range(max(about, default=header) + 1, len(grid))
     remarks = [f"remarks {number}" for number in range(1, j + 1)]
     sheet = export.table(
         header, rows, names=remarks + grid.row(header)[j:], labels=[j], ragged=True

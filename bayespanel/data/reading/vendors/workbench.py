@@ -18,7 +18,8 @@ def _is_bare_table(grid: Grid) -> bool:
 
 
 def _recognises(grid: Grid) -> bool:
-    return grid.corner[0][0].startswith("metabolomicsworkbench") or _is_bare_table(grid)
+    titled = any(row[0].startswith("metabolomicsworkbench") for row in grid.corner[:10])
+    return titled or _is_bare_table(grid)
 
 
 def _data_rows(grid: Grid) -> range:
@@ -27,7 +28,8 @@ def _data_rows(grid: Grid) -> range:
     edges = [number for number in range(len(grid)) if _EDGE.fullmatch(grid.label(number))]
     if len(edges) != 2 or edges[1] - edges[0] < 3:
         raise ValueError("it should have one whole block of values, from DATA_START to DATA_END.")
-    return range(edges[0] + 1, edges[1])
+    rows = range(edges[0] + 1, edges[1])
+    return range(next((n for n in rows[:-1] if grid.label(n) == "Samples"), rows.start), rows.stop)
 
 
 def _read(export: Export) -> Sheet:
