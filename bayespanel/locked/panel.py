@@ -141,7 +141,7 @@ class Panel(Stored):
             training_prevalence=panel.prevalence_,
             prevalence=test.cohort_prevalence_ if prevalence is None else prevalence,
             study_values=_spreads(panel.formula_, frame, is_case),
-            never_negative=never_negative(panel.formula_, frame),
+            never_negative=never_negative(panel.formula_, frame, bool(known)),
             assay_ids={n: known[n] for n in panel.formula_.columns if n in known} or None,
             fingerprints=Fingerprints.of(panel.formula_, frame),
         ).sealed()

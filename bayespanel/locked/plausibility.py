@@ -20,7 +20,7 @@ class ScaleWarning(UserWarning):
     """A column of new subjects seems to be in other units than the study's, or already logged."""
 
 
-def never_negative(formula: Formula, frame: pd.DataFrame) -> list[str]:
+def never_negative(formula: Formula, frame: pd.DataFrame, is_olink: bool) -> list[str]:
     """The formula's columns that look like amounts. Logarithms, such as NPX, can fall below 0."""
     signed = (frame.loc[:, is_numeric(frame)].min() < 0).any()
     return [
@@ -28,7 +28,10 @@ def never_negative(formula: Formula, frame: pd.DataFrame) -> list[str]:
         for term, cells in formula.read(frame)
         if isinstance(term, NumberTerm)
         and not (cells[np.isfinite(cells)] < 0).any()
-        and (term.arithmetic.logged or not signed or term.training_range[1] > LARGEST_LOGARITHM)
+        and (
+            term.training_range[1] > LARGEST_LOGARITHM
+            or (not is_olink and (term.arithmetic.logged or not signed))
+        )
     ]
 
 

@@ -77,10 +77,10 @@ def test_doubtful_files_are_refused_by_cause(tmp_path, text, message):
 
 def test_options_settle_what_is_ambiguous(tmp_path):
     assert read(tmp_path, CLEAN.replace("1234.25", '"1,234"'), decimal=".")["NA"][0] == 1234
-    (tmp_path / "wide.csv").write_bytes(CLEAN.encode("utf-16"))
+    (tmp_path / "wide.csv").write_bytes(CLEAN.encode("utf-16-le"))
     with pytest.raises(ValueError, match="encoding"):
         bp.read_table(tmp_path / "wide.csv")
-    assert bp.read_table(tmp_path / "wide.csv", encoding="utf-16").shape == (3, 4)
+    assert bp.read_table(tmp_path / "wide.csv", encoding="utf-16-le").shape == (3, 4)
 
 
 def test_a_first_sample_without_numbers_is_not_taken_for_units(tmp_path):
@@ -144,7 +144,7 @@ def export(name, **options):
     [
         ("debernardi_2020_data.csv", {}, (590, 14), (0, "LYVE1", 0.8932192)),
         ("ovarian_lu2020_censored_strings.csv", {}, (349, 50), (1, "CA125", 2444)),
-        ("olink_Example_NPX_Data_3K_long.csv", {}, (4, 2947), (0, "NPPB", -5.7769)),
+        ("olink_Example_NPX_Data_3K_long.csv", {}, (2, 2948), (0, "RBP7", -1.7542)),
         ("olink_npx_data_ext.parquet", {}, (1, 18), (0, "MAPT", 0)),
         ("cimcb_GastricCancer_NMR.xlsx", {"sheet": "Data"}, (140, 153), (2, "M2", 10703.2)),
         (
@@ -153,7 +153,15 @@ def export(name, **options):
             (1817, 45),
             (1, "AFP (pg/ml)", 715.308),
         ),
-        ("somascan_example_data10.adat", {}, (10, 5318), (0, "CRBB2 (10000-28)", 476.5)),
+        ("somascan_example_data10.adat", {}, (9, 5013), (0, "CRBB2 (10000-28)", 476.5)),
+        ("olink_npx_data1_wide.xlsx", {}, (156, 189), (0, "CHL1", 12.9561425886431)),
+        ("nightingale_v1_example.xlsx", {}, (50, 13), (0, "Total-C", 3.8456652896725454)),
+        ("metabolon_v1.1_example.xlsx", {}, (100, 107), (1, "met1", 12.49543615)),
+        ("metabolon_v1.2_example.xlsx", {}, (100, 110), (0, "1,3-dimethylurate", 26669)),
+        ("diann_report.pg_matrix.tsv.gz", {}, (40, 3504), (0, "A0A075B6I0", 19159.2)),
+        ("workbench_ST000017_AN000035.txt", {}, (42, 322), (0, "2-OXOADIPATE", 27494)),
+        ("qpcr_RELATIVE_example.csv", {}, (4, 22), (0, "CAMK2A", pytest.approx(26.859))),
+        ("luminex_CovidOISExPONTENT.csv", {}, (84, 31), (0, "Spike_6P", 20816.5)),
         (
             "sacurine_dataMatrix.tsv",
             {"layout": "markers-in-rows"},

@@ -25,7 +25,7 @@ def test_leaks_and_clutter_are_named_and_never_used():
     reasons = {
         "order": (np.arange(240) + 1, "looks like an ID"),
         "sick": (is_case.astype(int), "copy of the outcome"),
-        "stage": (table["m2"].where(is_case), "copy of the outcome"),
+        "stage": ((table["m2"] > 0).astype(int).where(is_case), "copy of the outcome"),
         "flat": (1.0, "constant"),
         "twin": (table["m3"], "duplicate of another column"),
         "plate": (np.arange(240) // 48, "describes the sample"),

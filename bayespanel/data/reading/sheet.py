@@ -43,7 +43,9 @@ class Sheet:
     def drop(self, rows: np.ndarray, names: str, noun: str, reason: str) -> None:
         """Take rows out, and list them by their entries in the column `names`."""
         if rows.any():
-            self.note(f"Set aside ({reason})", self.frame[names][rows].fillna("no name"), noun)
+            dropped = self.frame[names][rows].fillna("no name")
+            in_all = f", {len(dropped):,} rows" * (not dropped.is_unique)
+            self.note(f"Set aside ({reason}{in_all})", dropped, noun)
             self.frame = self.frame[~rows]
 
     def drop_samples(self, rows: np.ndarray, names: str, reason: str) -> None:

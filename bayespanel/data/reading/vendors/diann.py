@@ -1,4 +1,4 @@
-"""DIA-NN's matrices of protein groups or precursors, and its main report."""
+"""DIA-NN's matrices of protein groups, genes or precursors, and its main report."""
 
 from ...columns import bare_name
 from ..containers.grid import Grid
@@ -17,6 +17,9 @@ _Q_VALUE = 0.01  # as for DIA-NN's own matrices
 
 
 def _header(grid: Grid) -> int | None:
+    last = "".join(grid.row(0)[-1:]) if grid.corner[0][0] == "genes" else ""
+    if file_stem(last) != last:  # a matrix of genes has only its runs' paths to be known by
+        return 0
     return grid.row_with(["proteingroup"], ["proteinids", "proteinnames", "genes", "pgmaxlfq"])
 
 
@@ -37,7 +40,7 @@ def _read(export: Export) -> Sheet:
     header = _header(export.grid) or 0
     is_report = bool({"run", "filename"} & set(export.grid.corner[header]))
     sheet = export.table(header, margins=["totals"], long=is_report)
-    protein = str(sheet.column("proteingroup"))
+    protein = str(sheet.column("proteingroup", "genes"))
     decoys = sheet.matches(sheet.column("decoy"), "1|true") | sheet.matches(protein, "rev_|decoy_")
     sheet.drop(decoys, protein, "protein group", "decoy")
     sheet.drop(sheet.matches(protein, _CONTAMINANT), protein, "protein group", "contaminant")

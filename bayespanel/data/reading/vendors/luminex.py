@@ -21,7 +21,7 @@ def _blocks(grid: Grid) -> dict[str, range]:
     """The rows, from the header on, of each block that lists wells."""
     starts = [number for number in range(len(grid)) if bare_name(grid.label(number)) == "datatype"]
     blocks = {}
-    for start, limit in zip(starts, [*starts[1:], len(grid)], strict=True):
+    for start, limit in zip(starts, [*starts[1:], len(grid)], strict=False):
         if start + 2 < limit and list(map(bare_name, grid.row(start + 1, 2))) == [
             "location",
             "sample",

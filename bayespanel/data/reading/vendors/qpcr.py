@@ -41,9 +41,13 @@ def _read(export: Export) -> Sheet:
 
     controls = sheet.matches(sheet.column("task", "content"), _CONTROL)
     sheet.drop_samples(controls | sheet.matches(sample, "(ntc|nrt)$"), sample, "control well")
+    before = set(sheet.frame[sample].dropna())
     sheet.drop(sheet.matches(sheet.column("omit"), "true"), well, "well", "marked Omit")
     unnamed = sheet.frame[[sample, target]].isna().any(axis=1).to_numpy()
     sheet.drop(unnamed, well, "well", "no sample or no target")
+    gone = sorted(map(str, before - set(sheet.frame[sample])))
+    sheet.note("Set aside (no well is left)", gone, "sample")
+    sheet.set_aside |= dict.fromkeys(gone, "no well is left")
 
     if value == sheet.column(*_CYCLES):
         cells = export.notation.parse(sheet.frame[value])

@@ -28,6 +28,7 @@ def _read(export: Export) -> Sheet:
     text = "\n".join(line for line in export.grid.rows if line.strip())
     try:
         adat = somadata.read_adat(io.StringIO(text))
+        ids = adat.columns.get_level_values("SeqId").to_numpy(dtype=object)
     except Exception as error:  # the library lets a damaged file raise anything
         raise ValueError(f"it is not a whole ADAT ({error}).") from error
     reagents = Sheet(adat.columns.to_frame(index=False))
@@ -35,8 +36,7 @@ def _read(export: Export) -> Sheet:
     if not len(values) or pd.isna(values[-1, -1]):
         raise ValueError("it ends early. Fetch it again.")
     # Targets repeat, so each reagent is named with its SeqId.
-    ids = reagents.frame["SeqId"]
-    names = reagents.frame.get("Target", "") + " (" + ids + ")"
+    names = reagents.frame.get("Target", "") + " (" + pd.Series(ids) + ")"
     used, filtered = pd.Series(True, names.index), export.source.vendor != "none"
     for column, wanted in ("type", "protein$"), ("organism", "human$"):
         if filtered and (name := reagents.column(column)):
