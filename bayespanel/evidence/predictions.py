@@ -46,6 +46,13 @@ class Predictions:
         return self.log_odds - self.prior_log_odds
 
     @property
+    def probed_evidence(self) -> np.ndarray | None:
+        if self.probes is None or self.fold is None:
+            return None
+        firsts = np.unique(self.fold, return_index=True)[1]
+        return self.probes - self.prior_log_odds.ravel()[firsts, None]
+
+    @property
     def ranking(self) -> np.ndarray:
         """What ROC curves order subjects by, and C where it cannot stay within folds.
 

@@ -1,8 +1,9 @@
 """How much the luck of the training sets adds to the variance of a cross-validated measure.
 
 Each subject trains the models that score the other folds, so the folds' errors are correlated.
-That covariance is at most the part of the usual variance that comes from noise in the scores.
-The jackknife over the folds' models, applied to the same few rows, measures that part.
+That covariance grows with the part of the scores that is noise, which a jackknife over the folds'
+models, applied to the same few rows, measures. For a linear smoother it could at most double the
+variance. Shrinkage and selection amplify a lucky sample, and so can do more.
 """
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from ..outcomes.binary import BinaryOutcome
 
 _MOST_PROBES = 100  # of each class
+_MOST_NOISE = 3.0  # the jackknife overstates what is not smooth, such as a change of marker
 
 
 def probe_rows(outcome: BinaryOutcome) -> np.ndarray:
@@ -19,13 +21,13 @@ def probe_rows(outcome: BinaryOutcome) -> np.ndarray:
 
 
 def training_noise(probes: np.ndarray | None, outcome: BinaryOutcome, repeats: int) -> float:
-    """The share, from 0 to 1, of the scores' variance within classes. `probes` is (fold, row)."""
+    """As a share of the scores' variance within classes. `probes` is (fold, row)."""
     if probes is None:
         return 0.0
     if not np.isfinite(probes).all():  # the models are certain of their own training subjects
-        return 1.0
+        return _MOST_NOISE
     is_case = outcome.is_case[probe_rows(outcome)]
     by_class = (probes[:, is_case], probes[:, ~is_case])
     centred = np.hstack([scores - scores.mean(axis=1, keepdims=True) for scores in by_class])
     jackknife = (len(probes) / repeats - 1) * centred.var(axis=0).mean()
-    return float(min(jackknife / max(centred.var(), 1e-12), 1))
+    return float(min(jackknife / max(centred.var(), 1e-12), _MOST_NOISE))

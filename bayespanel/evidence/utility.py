@@ -7,8 +7,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from ..base.result import Estimate
 from .error_rates import share_of
+from .intervals import Sample
 from .predictions import Predictions
+from .training_noise import probe_rows
+
+
+def _across_folds(share: Estimate, by_fold: np.ndarray) -> Estimate:
+    """Widened by how far the folds' models differ: a whole category may cross a threshold."""
+    below = np.hypot(share.value - share.lower, by_fold.mean() - by_fold.min())
+    above = np.hypot(share.upper - share.value, by_fold.max() - by_fold.mean())
+    return Estimate(share.value, max(share.value - below, 0.0), min(share.value + above, 1.0))
 
 
 def shares_beyond(data: Predictions, bayes_factors: np.ndarray, confidence: float) -> pd.DataFrame:
@@ -19,7 +29,10 @@ def shares_beyond(data: Predictions, bayes_factors: np.ndarray, confidence: floa
         for favours, sign in ("case", 1), ("control", -1):
             beyond = sign * data.evidence_nats > np.log(factor)
             for among, member in ("cases", is_case), ("controls", ~is_case):
-                share = share_of(data.sample, beyond, member, confidence)
+                share = share_of(Sample.of(data.outcome), beyond, member, confidence)
+                if (probed := data.probed_evidence) is not None:
+                    own = probed[:, member[probe_rows(data.outcome)]]
+                    share = _across_folds(share, (sign * own > np.log(factor)).mean(axis=1))
                 rows[factor, favours, among] = (*share, not among.startswith(favours))
     index = pd.MultiIndex.from_tuples(rows, names=["bayes_factor", "favours", "among"])
     return pd.DataFrame(rows.values(), index, ["share", "lower", "upper", "misleading"])

@@ -30,6 +30,8 @@ def _evidence(record: Record) -> list[str]:
         f", against {found.baseline_c_statistic.value:.2f} and "
         f"{found.baseline_lambda_bits.value:.1f} bits without them"
     )
+    if not (found.gain_over_baseline_bits.lower or 0) > 0:
+        gain = f"they clearly raise C, and {gain}"
     sentences = [
         f"The markers add information beyond {baseline}: {gain}.",
         f"With all {counted(record.n_markers, 'marker')}, cross-validated C is "

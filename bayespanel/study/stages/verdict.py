@@ -22,6 +22,7 @@ from .locking import Locked
 from .tables import tabulate
 
 _LIBRARIES = ("bayespanel", "numpy", "scipy", "pandas", "scikit-learn", "numba", "cmdstanpy")
+_CONFIDENT_LOG_ODDS = 5.0  # about 150 to 1
 
 
 def _gains_likelihood(evidence: Comparison) -> bool:
@@ -60,13 +61,15 @@ def _withheld(plan: Plan, locked: Locked | None) -> str:
     return ""
 
 
-def _overconfidence(full: Evaluation) -> str:
+def _overconfidence(full: Evaluation) -> list[str]:
     rows = full.predictions
-    worst = rows["log_odds"].where(rows["is_case"], -rows["log_odds"]).nsmallest(3).index
-    return (
+    worst = rows["log_odds"].where(rows["is_case"], -rows["log_odds"]).nsmallest(3)
+    if not len(worst := worst[worst < -_CONFIDENT_LOG_ODDS]):
+        return []
+    return [
         "The markers clearly raise C, but confidently wrong predictions leave the gain in "
-        f"log-likelihood in doubt. Check the values and labels of rows {listed(worst)}."
-    )
+        f"log-likelihood in doubt. Check the values and labels of rows {listed(worst.index)}."
+    ]
 
 
 def _no_result_share(plan: Plan, panel: Panel) -> float:
@@ -83,7 +86,7 @@ def conclude(
     is_case = plan.cohort.outcome.is_case
     informative, problems = _is_informative(evidence), list(plan.problems)
     if informative and not _gains_likelihood(evidence):
-        problems.append(_overconfidence(full))
+        problems += _overconfidence(full)
     why_no_test, panel = _withheld(plan, locked), None
     if locked is not None and locked.final.panel is not None and not why_no_test:
         by_side = plan.sides.counts.groupby("side").groups
