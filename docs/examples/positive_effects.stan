@@ -1,10 +1,15 @@
 // A variant for markers that can only rise with disease: each effect has an exponential prior.
+functions {
+  #include bernoulli_logit.stan
+}
 data {
   int<lower=1> N;
   int<lower=0> K;
   int<lower=1> P;
   matrix[N, K + P] X;
   array[N] int<lower=0, upper=1> y;
+  vector<lower=0>[N] row_weight;
+  vector[N] row_offset;
   real<lower=0> intercept_scale;
   real<lower=0> covariate_scale;
   real<lower=0> typical_effect;  // from StanEngine(data=...)
@@ -23,5 +28,5 @@ model {
   mean_effect ~ normal(0, typical_effect);
   intercept ~ normal(0, intercept_scale);
   gamma ~ normal(0, covariate_scale);
-  y ~ bernoulli_logit_glm(X, intercept, coef);
+  y ~ outcome(X, intercept, coef, row_weight, row_offset);
 }

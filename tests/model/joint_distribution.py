@@ -7,6 +7,7 @@ move named, this prints the largest change in standard errors and the share of s
 
 import json
 import sys
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import expit
@@ -19,14 +20,15 @@ from bayespanel.outcomes.binary import read_outcome
 
 SUBJECTS, MARKERS = 20, 6
 PRIOR = Shrinkage(0.4, 2.0, True, 1.5, True, 1.2, 5.0)
-# rounds, trajectories, sweep every, swaps, tau steps, rescalings; and the threshold for resting
+# rounds, trajectories, sweep every, swaps, tau steps, tail turns; and the threshold for resting
 MOVES = {
     "hamiltonian": ([1, 4, 0, 0, 0, 0], 0.0),
     "partial_hamiltonian": ([1, 4, 0, 0, 0, 0], 1.5),
     "sweep": ([3, 0, 1, 0, 0, 0], 0.0),
     "swap": ([1, 0, 0, 12, 0, 0], 0.0),
     "tau": ([1, 0, 0, 0, 4, 0], 0.0),
-    "rescaling": ([1, 0, 0, 0, 0, 24], 1.5),
+    "tail": ([1, 0, 0, 0, 0, 6], 0.0),
+    "all_weighted": ([1, 2, 1, 4, 1, 2], 1.5),
 }
 
 
@@ -35,7 +37,7 @@ def statistics(state, data):
     tau, slab = np.log(state.global_variance[0]), np.log(state.slab_precision[0])
     eta = coef @ data.columns
     assert np.allclose(eta, state.eta, atol=1e-9)
-    fit = (data.outcome * eta - np.logaddexp(0, eta)).sum()
+    fit = data.weight @ (data.outcome * (eta + data.offset) - np.logaddexp(0, eta + data.offset))
     z = coef[2:] ** 2 * (np.exp(-local - tau) + np.exp(slab))
     return [*np.abs(coef), *local, tau, tau**2, slab, slab**2, fit, z.mean(), np.mean(local**2)]
 
@@ -43,10 +45,16 @@ def statistics(state, data):
 def changes(move, replicates):
     rng = np.random.default_rng(0)
     design = rng.standard_normal((SUBJECTS, 1 + MARKERS)) + rng.standard_normal((SUBJECTS, 1))
-    problem = Problem(design, read_outcome(np.arange(SUBJECTS) < 9), 1, 1.0, 0.8, PRIOR)
-    data = Data.for_problem(problem)
+    outcome, trials = read_outcome(np.arange(SUBJECTS) < 9), np.ones(SUBJECTS, int)
+    if move == "all_weighted":
+        # Only a whole weight has outcomes to draw: the share of cases among so many trials.
+        trials = np.resize([1, 2, 4], SUBJECTS)
+        outcome = replace(outcome, sample_weight=1.0 * trials, offset=rng.normal(1, 1, SUBJECTS))
+    data = Data.for_problem(Problem(design, outcome, 1, 1.0, 0.8, PRIOR))
     chain = Chain(data, PRIOR, seed=1)
-    tuning = chain.tuning
+    ladder = chain.tuning.ladder
+    ladder.chance[:] = np.linspace(0.3, 1, len(ladder.chance))
+    chain.tuning = tuning = chain.tuning._replace(ladder=ladder._replace(sweep_chance=0.0))
     tuning.mix[:], tuning.active_above[0] = MOVES[move]
     tuning.step_size[0], tuning.centre[1:] = 0.35, 0.3
     set_pool(tuning, data, np.abs(data.association))
@@ -59,7 +67,8 @@ def changes(move, replicates):
         precision = 1 / (state.global_variance * state.local_variance[2:]) + state.slab_precision
         state.coef[:] = rng.normal(0, np.append(data.fixed_precision, precision) ** -0.5)
         state.eta[:] = state.coef @ data.columns
-        data.outcome[:SUBJECTS] = rng.random(SUBJECTS) < expit(state.eta[:SUBJECTS])
+        risk = expit(state.eta + data.offset)[:SUBJECTS]
+        data.outcome[:SUBJECTS] = rng.binomial(trials, risk) / trials
         before = statistics(chain.state, data)
         chain.run(data, 1)
         differences.append(np.subtract(statistics(chain.state, data), before))

@@ -10,26 +10,22 @@ from pathlib import Path
 import numba
 import numpy as np
 import pytest
-from polyagamma import random_polyagamma
+from polyagamma import polyagamma_cdf
 from scipy import stats
 from support import ROOT, assert_within_errors
 
-from bayespanel.model.engines.embedded.arithmetic import bounded_exp
+from bayespanel.model.engines.embedded.arithmetic import bounded_exp, unit_log1p
 from bayespanel.model.engines.embedded.polya_gamma import polya_gamma
 
-MOVES = ["hamiltonian", "partial_hamiltonian", "sweep", "swap", "tau", "rescaling"]
+MOVES = ["hamiltonian", "partial_hamiltonian", "sweep", "swap", "tau", "tail"]
 # Each is a slip that leaves the sampler running and looking healthy.
 FAULTS = [
-    (
-        "hamiltonian.py",
-        "total -= 0.5 * work.momentum[k] ** 2",
-        "total -= 0.45 * work.momentum[k] ** 2",
-    ),
-    ("hamiltonian.py", "chance_active = local / (local + threshold)", "chance_active = 1.0"),
+    ("hamiltonian.py", "log_ratio = leapfrog(", "log_ratio = 0.5 * leapfrog("),
+    ("hamiltonian.py", "state, threshold, work)", "state, 4 * threshold, work)"),
     ("sweep.py", "ratio *= (1.0 + proposed) / (1.0 + local)", "pass"),
     ("swap.py", "< lottery_odds * math.exp", "< math.exp"),
     ("global_scale.py", "0.5 * local.size * math", "0.5 * (local.size - 1) * math"),
-    ("global_scale.py", "growth * (1.0 + held_in) / (1.0 + growth * held_in)", "growth"),
+    ("tail.py", "log_ratio += 0.5 * (noise", "log_ratio += 0.0 * (noise"),
 ]
 
 
@@ -40,13 +36,13 @@ def run_python(*arguments, **environment):
     return done
 
 
-def joint_distribution_test(**environment):
+def joint_distribution_test(moves, **environment):
     script = Path(__file__).with_name("joint_distribution.py")
-    return json.loads(run_python(script, 20_000, *MOVES, **environment).stdout)
+    return json.loads(run_python(script, 20_000, *moves, **environment).stdout)
 
 
 def test_every_move_keeps_the_joint_distribution():
-    for move, (worst, moved) in joint_distribution_test().items():
+    for move, (worst, moved) in joint_distribution_test([*MOVES, "all_weighted"]).items():
         assert moved > 0.5, move
         assert worst < 4, move
 
@@ -57,8 +53,8 @@ def test_a_broken_move_is_caught(tmp_path):
         path = copy / "model" / "engines" / "embedded" / name
         assert path.read_text(encoding="utf-8").count(right) == 1
         path.write_text(path.read_text(encoding="utf-8").replace(right, wrong), encoding="utf-8")
-    results = joint_distribution_test(PYTHONPATH=str(tmp_path), XDG_CACHE_HOME=str(tmp_path))
-    for move, (worst, _) in results.items():
+    environment = {"PYTHONPATH": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+    for move, (worst, _) in joint_distribution_test(MOVES, **environment).items():
         assert worst > 6, move
 
 
@@ -81,26 +77,44 @@ def test_kernels_stay_in_bounds_and_compile_once(tmp_path):
 
 
 @numba.njit
-def _polya_gamma_draws(rng, eta, out):
+def _polya_gamma_draws(rng, b, z, out):
     for i in range(out.size):
-        out[i] = polya_gamma(rng, eta)
+        out[i] = polya_gamma(rng, b, z)
 
 
-@pytest.mark.parametrize("eta", [0.0, 1e-9, 0.7, -3.0, 12.0, 300.0])
-def test_polya_gamma(eta):
-    draws, rng = np.empty(100_000), np.random.default_rng(0)
-    _polya_gamma_draws(rng, eta, draws)
-    mean = np.tanh(eta / 2) / (2 * eta) if eta else 0.25
+@pytest.mark.parametrize("b", [0.02, 0.25, 0.9, 1.0, 2.0, 3.4])
+@pytest.mark.parametrize("z", [0.0, 1e-9, 0.7, -3.0, 12.0, 300.0])
+def test_polya_gamma_has_its_mean_and_laplace_transform(b, z):
+    draws = np.empty(100_000)
+    _polya_gamma_draws(np.random.default_rng(0), b, z, draws)
+    mean = b * (np.tanh(z / 2) / (2 * z) if z else 0.25)
     assert_within_errors(draws.mean(), mean, stats.sem(draws))
-    if abs(eta) < 100:
-        oracle = random_polyagamma(1, eta, size=100_000, method="devroye", random_state=rng)
-        assert stats.ks_2samp(draws, oracle).pvalue > 1e-3
+    for t in np.array([0.3, 3]) / mean:
+        damped = np.exp(-t * draws)
+        exact = (np.cosh(z / 2) / np.cosh(np.sqrt(z**2 / 4 + t / 2))) ** b
+        assert_within_errors(damped.mean(), exact, stats.sem(damped))
+
+
+@pytest.mark.parametrize("b", [0.25, 0.6, 1.0, 2.5])
+@pytest.mark.parametrize("z", [0.0, 0.7, -3.0, 12.0])
+def test_polya_gamma_has_the_distribution_of_another_implementation(b, z):
+    draws = np.empty(100_000)
+    _polya_gamma_draws(np.random.default_rng(0), b, z, draws)
+    shares = np.array([0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99])
+    reached = polyagamma_cdf(np.quantile(draws, shares), b, abs(z))
+    assert_within_errors(reached, shares, np.sqrt(shares * (1 - shares) / draws.size))
 
 
 def test_vectorised_exp():
     compiled = numba.njit(lambda x: bounded_exp(x))
     grid = np.linspace(-40, 40, 1001)
     np.testing.assert_allclose([compiled(x) for x in grid], np.exp(grid), rtol=5e-12)
+
+
+def test_vectorised_log1p():
+    compiled = numba.njit(lambda x: unit_log1p(x))
+    grid = np.append(np.linspace(0, 1, 1001), 1e-17)
+    np.testing.assert_allclose([compiled(x) for x in grid], np.log1p(grid), rtol=1e-14)
 
 
 def test_the_first_run_gives_the_draws_of_later_ones(tmp_path, fitted):

@@ -1,6 +1,8 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,8 +10,12 @@ from support import ROOT, simulate
 
 import bayespanel as bp
 from bayespanel.model.engines import cmdstan
+from bayespanel.model.engines.problem import Problem, Shrinkage
+from bayespanel.model.engines.stan import stan_data
+from bayespanel.outcomes.binary import read_outcome
 
 VARIANT = ROOT / "docs" / "examples" / "positive_effects.stan"
+UNWEIGHTED = ROOT / "docs" / "examples" / "unweighted.stan"
 
 
 def test_own_program_goes_through_every_workflow(stan):
@@ -78,16 +84,73 @@ def test_missing_cmdstan_says_how_to_get_it(monkeypatch, tmp_path):
 
 
 def test_without_conda_cmdstanpy_installs_and_the_place_is_remembered(monkeypatch, tmp_path):
-    import cmdstanpy
-
-    def install(dir, cores):
-        (tmp_path / "cmdstan-2.99.0" / "bin").mkdir(parents=True)
-        (tmp_path / "cmdstan-2.99.0" / "bin" / "stanc").touch()
-        return dir == str(tmp_path)
+    def install(command, check):
+        assert "cmdstanpy.install_cmdstan" in command
+        for version in "2.9.0", "2.99.0-rc1", "2.99.0":
+            folder = Path(command[command.index("--dir") + 1], f"cmdstan-{version}", "bin")
+            folder.mkdir(parents=True)
+            (folder / "stanc").touch()
+        return subprocess.CompletedProcess(command, 0)
 
     monkeypatch.delenv("CMDSTAN", raising=False)
     monkeypatch.setenv("PATH", "")
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setattr(cmdstan, "user_data_path", lambda *_, **__: tmp_path)
-    monkeypatch.setattr(cmdstanpy, "install_cmdstan", install)
+    monkeypatch.setattr(subprocess, "run", install)
     assert cmdstan.install_cmdstan() == cmdstan.find_cmdstan() == tmp_path / "cmdstan-2.99.0"
+
+
+def eight_rows(**per_row):
+    """Each row's one marker is its number. Rows 0 to 3 are controls."""
+    outcome = replace(read_outcome(np.arange(8) > 3), **per_row)
+    return Problem(np.arange(8.0)[:, None], outcome, 0, 5.0, 2.5, Shrinkage(1.0, 1.0))
+
+
+def test_a_program_says_whether_it_takes_weights(stan, tmp_path):
+    mentioned = tmp_path / "mentioned.stan"
+    mentioned.write_text("// vector[N] row_weight;\n" + UNWEIGHTED.read_text(encoding="utf-8"))
+    assert bp.StanEngine().takes_weights
+    assert bp.StanEngine(VARIANT).takes_weights
+    assert not bp.StanEngine(mentioned).takes_weights
+
+
+def test_a_program_without_weights_gets_one_row_for_each_subject_and_class(stan):
+    subject = np.array([0, 0, 1, 2, 2, 2, 3, 3])
+    for stated, rows in (None, [0, 2, 3, 4, 6]), (1.0 * (np.arange(8) > 0), [1, 2, 3, 4, 6]):
+        problem = eight_rows(subject=subject, sample_weight=stated)
+        with pytest.warns(UserWarning, match="first row of each subject"):
+            data = stan_data(bp.StanEngine(UNWEIGHTED), problem)
+        assert data["X"].ravel().tolist() == rows
+        assert data["y"].tolist() == [0, 0, 0, 1, 1]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_program_without_weights_loses_only_rows_of_no_weight(stan):
+    problem = eight_rows(sample_weight=np.resize([1.0, 0.0], 8), offset=np.zeros(8))
+    assert stan_data(bp.StanEngine(UNWEIGHTED), problem)["X"].ravel().tolist() == [0, 2, 4, 6]
+
+
+@pytest.mark.parametrize(("given", "name"), [("sample_weight", "weight"), ("offset", "offset")])
+def test_a_program_is_refused_what_it_would_ignore(stan, given, name):
+    problem = eight_rows(**{given: np.full(8, 2.0)})
+    with pytest.raises(ValueError, match=f"takes no {name}s.*row_{name}"):
+        stan_data(bp.StanEngine(UNWEIGHTED), problem)
+    assert (stan_data(bp.StanEngine(VARIANT), problem)[f"row_{name}"] == 2).all()
+
+
+def test_a_program_without_weights_is_fitted(stan):
+    engine = bp.StanEngine(UNWEIGHTED, warmup=200)
+    model = bp.PanelClassifier(engine=engine, chains=2).fit(*simulate(100, 2))
+    assert np.sign(model.draws_.posterior["coef"].mean(axis=(0, 1))).tolist() == [1, -1]
+
+
+def test_the_source_that_keys_the_cache_holds_the_likelihood():
+    source = bp.StanEngine(VARIANT).source(eight_rows())
+    assert "#include" not in source
+    assert "real outcome_lpmf(" in source
+    assert source.count("\n") == VARIANT.read_text(encoding="utf-8").count("\n")
+
+
+def test_a_failed_run_gives_what_stan_said(stan):
+    with pytest.raises(RuntimeError, match="typical_effect"):
+        bp.PanelClassifier(engine=bp.StanEngine(VARIANT)).fit(*simulate())
