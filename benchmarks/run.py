@@ -25,6 +25,7 @@ SIMULATIONS = {
     "confidence-sets": "confidence_sets.coverage",
     "guarantees": "guarantees.violations",
     "studies": "studies.conclusions",
+    "promises": "studies.promises",
     "wild-cells": "studies.wild_cells",
     "held-out": "guarantees.held_out_numbers",
     "rejection": "rejection.comparison",

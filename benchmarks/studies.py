@@ -1,6 +1,5 @@
 """Whole default studies of simulated populations, held against the truth from new subjects."""
 
-import os
 import warnings
 from collections.abc import Callable
 from functools import cache
@@ -13,8 +12,13 @@ from populations import Population
 from timing import show
 
 import bayespanel as bp
+from bayespanel.base.cautions import silenced
+from bayespanel.runtime.blas import single_threaded_blas
+from bayespanel.study.stages.evidence import Execution
+from bayespanel.study.stages.locking import lock
+from bayespanel.study.stages.verdict import why_withheld
 
-STUDIES = int(os.environ.get("STUDIES", 300))
+STUDIES = 200
 POPULATIONS = {
     "no signal, 3 markers": Population(50, 50, 3),
     "no signal, 20 markers": Population(50, 50, 20),
@@ -90,6 +94,20 @@ def _intervals(result: bp.StudyResult, truths: dict) -> dict[str, tuple]:
     return found
 
 
+@cache
+def _many(population: Population) -> pd.DataFrame:
+    times = 100_000 // (population.cases + population.controls)
+    return population.new_subjects(times, np.random.default_rng(0))
+
+
+def _true_rates(panel: bp.LockedPanel, population: Population) -> tuple[dict, float]:
+    """Whether the promised sensitivity is broken, with its bound; and the specificity."""
+    many, (promise,) = _many(population), panel.guarantees
+    calls = panel.predict(many)["call"]
+    right = (calls == many["ill"].astype(str))[calls != "no result"].groupby(many["ill"]).mean()
+    return {"broken": right[1] < promise.at_least, "bound": promise.violation_bound}, right[0]
+
+
 def one_study(population: Population, seed: int) -> dict:
     rng = np.random.default_rng([seed, population.cases, population.markers])
     table = population.study(rng)
@@ -104,23 +122,21 @@ def one_study(population: Population, seed: int) -> dict:
         "intervals": _intervals(result, truths),
     }
     if result.panel is not None:
-        many = population.new_subjects(100_000 // (population.cases + population.controls), rng)
-        calls = result.panel.predict(many)["call"]
-        right = (calls == many["ill"].astype(str))[calls != "no result"].groupby(many["ill"]).mean()
-        (promise,) = result.panel.guarantees
-        found |= {"broken": right[1] < promise.at_least, "bound": promise.violation_bound}
+        promise, specificity = _true_rates(result.panel, population)
+        found |= promise
         own = [figure for _, figure in headline.locked_test["specificity"]]
-        found["intervals"]["own_specificity"] = (*own, right[0])
+        found["intervals"]["own_specificity"] = (*own, specificity)
     return found
 
 
-def _repeated(function: Callable, *arguments: object) -> list:
-    return Parallel(n_jobs=-1)(delayed(function)(*arguments, seed) for seed in range(STUDIES))
+def _repeated(function: Callable, population: Population, count: int) -> list:
+    return Parallel(n_jobs=-1)(delayed(function)(population, seed) for seed in range(count))
 
 
 @cache
 def _studies(population: Population) -> pd.DataFrame:
-    return pd.DataFrame(_repeated(one_study, population))
+    count = STUDIES // 2 if population in REPEATED.values() else STUDIES
+    return pd.DataFrame(_repeated(one_study, population, count))
 
 
 def coverage_table(studies: pd.DataFrame) -> pd.DataFrame:
@@ -148,16 +164,43 @@ def conclusions(_: Path) -> None:
         rows.append(
             {
                 "population": name,
+                "studies": len(studies),
                 "announced": studies["announced"].mean(),
                 "released": len(released),
             }
             | released.mean().to_dict()
             | studies[["true_slope", "reported_slope"]].median().to_dict()
         )
-    show(f"Conclusions of {STUDIES} default studies a row", rows)
+    show("Conclusions of default studies", rows)
     tables = pd.concat({name: coverage_table(_studies(p)) for name, p in everything.items()})
     for column in "covered", "width", "studies":
         print(f"\n95% intervals: {column}\n{tables[column].unstack(0).round(2).to_string()}")
+
+
+def released_test(population: Population, seed: int) -> dict:
+    """Steps 1 and 5 alone, which settle the test. Some are checked against the whole study."""
+    table = population.study(np.random.default_rng([seed, 2]))
+    plan = bp.check_study(table, **population.settings, random_state=seed)
+    with single_threaded_blas, silenced(bp.ConvergenceWarning):
+        locked = lock(plan, Execution())
+    panel = None if why_withheld(plan, locked) else locked.final.panel
+    if seed % 50 == 0:
+        whole = _run(population, table, seed).panel
+        assert (whole and (whole.formula, whole.guarantees)) == (
+            panel and (panel.formula, panel.guarantees)
+        )
+    return _true_rates(panel, population)[0] if panel else {}
+
+
+def promises(_: Path) -> None:
+    rows = []
+    for shift in 0.5, 0.75, 1.5:
+        tests = pd.DataFrame(
+            _repeated(released_test, Population(60, 60, 10, (shift,)), 5 * STUDIES)
+        )
+        released = tests.dropna().astype(float)
+        rows.append({"shift": shift, "released": len(released)} | released.mean().to_dict())
+    show(f"Broken promises among the tests released by {5 * STUDIES} studies a row", rows)
 
 
 def with_wild_cell(population: Population, seed: int) -> list[bool]:
@@ -178,11 +221,13 @@ def with_wild_cell(population: Population, seed: int) -> list[bool]:
 def wild_cells(_: Path) -> None:
     rows = []
     for shifts in (), (0.75,), (1.2,), (1.0, -0.8, 0.6):
-        clean, wild = np.transpose(_repeated(with_wild_cell, Population(60, 60, 10, shifts)))
+        clean, wild = np.transpose(
+            _repeated(with_wild_cell, Population(60, 60, 10, shifts), STUDIES // 2)
+        )
         figures = {
             "announced": clean.mean(),
             "with_wild": wild.mean(),
             "same": (clean == wild).mean(),
         }
         rows.append({"shifts": shifts} | figures)
-    show(f"One wild cell, {STUDIES} pairs of studies a row", rows)
+    show(f"One wild cell, {STUDIES // 2} pairs of studies a row", rows)

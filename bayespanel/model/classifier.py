@@ -26,6 +26,7 @@ from ..runtime.blas import single_threaded_blas
 from ..runtime.seeds import Seed, spawn_seeds
 from . import posterior, storage
 from .diagnostics import STANDARDS, ConvergenceWarning, diagnose
+from .distinct_rows import with_distinct_rows
 from .engines.problem import Problem, Sampler
 from .engines.stan import StanEngine, StanSampler
 from .predictive import LinearPosterior, linear_predictors
@@ -182,7 +183,7 @@ class PanelClassifier(LogOddsClassifier):
         if self.engine == "embedded":
             from .engines.embedded.sampler import EmbeddedSampler  # loads numba
 
-            return EmbeddedSampler(problem, seeds, self.n_jobs)
+            return EmbeddedSampler(with_distinct_rows(problem), seeds, self.n_jobs)
         engine = self.engine if isinstance(self.engine, StanEngine) else StanEngine()
         return StanSampler(engine, problem, seeds, self.n_jobs)
 

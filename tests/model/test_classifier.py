@@ -321,3 +321,10 @@ def test_loo_leaves_out_a_subjects_rows_together():
 def test_bad_weights_are_refused(weights):
     with pytest.raises(ValueError, match="sample_weight"):
         bp.PanelClassifier().fit(*simulate(), sample_weight=weights)
+
+
+def test_draws_do_not_depend_on_how_rows_are_ordered_or_repeated(fitted):
+    model, X, y = fitted
+    rows = np.random.default_rng(0).permutation(400) // 2
+    other = bp.PanelClassifier().fit(X.iloc[rows], y[rows], groups=rows)
+    np.testing.assert_array_equal(other.draws_.posterior["coef"], model.draws_.posterior["coef"])

@@ -40,7 +40,7 @@ def _is_informative(evidence: Comparison) -> bool:
     return _gains_likelihood(evidence) or _ranks_better(evidence)
 
 
-def _withheld(plan: Plan, locked: Locked | None) -> str:
+def why_withheld(plan: Plan, locked: Locked | None) -> str:
     """Why there is no locked test, or "" if there is one.
 
     The evidence on all subjects has no say. It looks better when the held-out subjects are easy to
@@ -87,7 +87,7 @@ def conclude(
     informative, problems = _is_informative(evidence), list(plan.problems)
     if informative and not _gains_likelihood(evidence):
         problems += _overconfidence(full)
-    why_no_test, panel = _withheld(plan, locked), None
+    why_no_test, panel = why_withheld(plan, locked), None
     if locked is not None and locked.final.panel is not None and not why_no_test:
         by_side = plan.sides.counts.groupby("side").groups
         panel = locked.final.panel.sealed(
