@@ -96,7 +96,7 @@ def conclude(
         if panel.markers and not informative:
             problems.append(
                 "The locked test uses markers, though on all subjects none is shown to add "
-                "information. It keeps its promise, but may be no better than chance."
+                "information. It keeps its promise, but the markers may be there by chance."
             )
         if failed := sum(refit.calls is None for refit in locked.outer):
             problems.append(
