@@ -212,9 +212,13 @@ FILES = {
 }
 
 
+def as_grid(rows):
+    return pd.DataFrame([dict(enumerate(row)) for row in rows])
+
+
 def write(path, rows):
     if path.suffix == ".xlsx":
-        pd.DataFrame(rows).to_excel(path, header=False, index=False)
+        as_grid(rows).to_excel(path, header=False, index=False)
     else:
         path.write_text(text(rows, "," if path.suffix == ".csv" else "\t"), encoding="utf-8")
     return path

@@ -17,7 +17,7 @@ _LONGEST_CODE = 6
 
 def _spelling(label: object) -> str:
     text = " ".join(unicodedata.normalize("NFKC", str(label)).split())
-    return text.removesuffix(".0").removesuffix(".")
+    return re.sub(r"\.0*$", "", text) if "." in text else text
 
 
 def label_key(label: object) -> str:

@@ -4,7 +4,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
-from exports import FILES, GROUPS, IDS, NAMES, VALUES, by_marker, olink_long, text, write
+from exports import FILES, GROUPS, IDS, NAMES, VALUES, as_grid, by_marker, olink_long, text, write
 
 import bayespanel as bp
 from bayespanel.data.reading.provenance import Provenance
@@ -61,7 +61,7 @@ def test_each_vendor_is_recognised_and_joins_a_sample_sheet(tmp_path, name):
     assert table["dx"].tolist() == GROUPS
     assert said in notes(table)
     plan = bp.check_study(table, outcome="dx", case="ill")
-    assert plan.findings.having("marker") == markers + ["P9"] * ("P9" in others)
+    assert plan.findings.having("marker") == markers
 
 
 @pytest.mark.parametrize(
@@ -147,7 +147,7 @@ def test_luminex_block_is_chosen_by_name(tmp_path):
 def test_a_vendors_workbook_needs_no_sheet_named(tmp_path):
     with pd.ExcelWriter(tmp_path / "all.xlsx") as book:
         for name in "ScaledImp", "OrigScale":
-            rows = pd.DataFrame(FILES["metabolon.xlsx"]).replace(VALUES[0, 0], "98,551")
+            rows = as_grid(FILES["metabolon.xlsx"]).replace(VALUES[0, 0], "98,551")
             rows.to_excel(book, sheet_name=name, header=False, index=False)
     table = bp.read_table(tmp_path / "all.xlsx")
     assert (table["IL6"][0], "sheet 'OrigScale'" in notes(table)) == (98551, True)
@@ -160,6 +160,8 @@ def test_wells_that_did_not_amplify(tmp_path):
     table = read(tmp_path, "cfx.csv", rows, keep_rows={"Content": "Unkn*"})
     assert table["g"].tolist() == ["Undetermined", 30.5, 25]
     assert "1 well beyond the limit" in notes(table)
+    with pytest.raises(ValueError, match="has 6 cells"):
+        read(tmp_path, "cfx.csv", [*rows, ["B1", "g", "Unkn", "c", 25, 5]])
     with pytest.raises(ValueError, match=r"999\.0 cannot be a Ct"):
         read(tmp_path, "cfx.csv", [*rows, ["B1", "g", "Unkn", "c", 999]])
 

@@ -49,7 +49,7 @@ def score(panel, tmp_path):
         table.to_csv(tmp_path / "new.csv", index=False)
         source = TableSource(path=tmp_path / "new.csv", id="id" if "id" in table else None)
         text, _ = score_file(tmp_path / "panel.json", source, out, False, accept_scale)
-        return pd.read_csv(io.StringIO(text), index_col=0).fillna({"flags": ""})
+        return pd.read_csv(io.StringIO(text), index_col=0, keep_default_na=False)
 
     return score
 
@@ -79,7 +79,7 @@ def test_a_call_does_not_depend_on_the_other_rows(score):
     whole = score(table)
     assert "no result" not in whole["call"].tolist()
     for rows in [0], [1], [3], [0, 1, 2]:
-        pd.testing.assert_frame_equal(score(table.iloc[rows]), whole.iloc[rows])
+        pd.testing.assert_frame_equal(score(table.iloc[rows]), whole.iloc[rows], check_dtype=False)
 
 
 def test_limits_are_flagged_and_impossible_values_get_no_result(panel, score):

@@ -1,6 +1,5 @@
 """From a file's cells to columns of numbers or text, with nothing guessed silently."""
 
-import re
 import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -30,8 +29,7 @@ class Notation(NamedTuple):
 
 
 def tidy_name(name: object) -> str:
-    text = unicodedata.normalize("NFC", str(name))
-    return " ".join(re.sub("[\u200b\ufeff\x00-\x08\x0e-\x1b\x7f]", "", text).split())
+    return " ".join(unicodedata.normalize("NFC", str(name)).replace("\u200b", "").split())
 
 
 def text_positions(frame: pd.DataFrame) -> list[int]:

@@ -56,7 +56,8 @@ class Export:
         names = list(map(tidy_name, names))
         verbatim = {*labels, *map(names.index, self.verbatim_columns(names))}
         text = {*verbatim, *map(names.index, self.id_columns(names))}
-        grid = self.grid.in_lists(rows) if ragged else self.grid
+        most = len(names) if self.source.values else None
+        grid = self.grid.in_lists(rows, most) if ragged else self.grid
         frame, notes, decimal = grid.block(rows, len(names), text, self.source.decimal)
         frame = frame.reset_index(drop=True)
         tidy = {j: tidied(frame[j], j in verbatim) for j in text_positions(frame)}

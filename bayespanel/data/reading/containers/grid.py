@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from ....base.messages import counted
+from ....base.messages import counted, listed
 from ...columns import bare_name
 
 _ROWS_SNIFFED = 60
@@ -95,16 +95,22 @@ class Grid:
         """Short rows are padded, and empty ones skipped and counted."""
         given = self.rows[rows.start : rows.stop]
         kept = [row for row in given if any(str(cell).strip() for cell in row)]
-        frame = pd.DataFrame(kept, dtype=object).reindex(columns=range(width))
+        if wide := next((row for row in kept if "".join(map(str, row[width:])).strip()), None):
+            raise ValueError(
+                f"the row that starts {listed(wide[:3])} has {len(wide)} cells, and the header "
+                f"has {width}. Mend that row."
+            )
+        padded = [row[:width] + [""] * (width - len(row)) for row in kept]
+        frame = pd.DataFrame(padded, columns=range(width), dtype=object)
         frame = frame.mask(frame == "").infer_objects()
         numbers = frame.select_dtypes(float)
         whole = numbers.columns[((numbers % 1 == 0) & (numbers.abs() < 1e16)).all()]
         frame = frame.astype(dict.fromkeys(whole, "int64")) if len(whole) else frame
         return Block(frame, blank_note(len(rows) - len(kept)), decimal)
 
-    def in_lists(self, rows: range) -> "Grid":
-        """A grid whose `block` takes these rows whatever their widths."""
-        return self
+    def in_lists(self, rows: range, most: int | None) -> "Grid":
+        """A grid whose `block` takes these rows, up to `most` cells of each, however short."""
+        return Grid([row[:most] for row in self.rows[: rows.stop]])
 
 
 class FrameGrid(Grid):
@@ -134,4 +140,7 @@ class FrameGrid(Grid):
     def block(
         self, rows: range, width: int, as_text: Collection[int], decimal: str | None
     ) -> Block:
-        return Block(self.frame.iloc[rows.start - 1 : rows.stop - 1], [], decimal)
+        return Block(self.frame.iloc[rows.start - 1 : rows.stop - 1, :width], [], decimal)
+
+    def in_lists(self, rows: range, most: int | None) -> Grid:
+        return self

@@ -119,8 +119,8 @@ class TextGrid(Grid):
             return names
         return ["", *names] if any(row[-1].strip() for row in sample) else [*names, ""]
 
-    def in_lists(self, rows: range) -> Grid:
-        return Grid([self.row(n) if n in rows else [] for n in range(rows.stop)])
+    def in_lists(self, rows: range, most: int | None) -> Grid:
+        return Grid([self.row(n)[:most] if n in rows else [] for n in range(rows.stop)])
 
     def block(
         self, rows: range, width: int, as_text: Collection[int], decimal: str | None
