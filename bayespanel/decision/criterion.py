@@ -15,6 +15,7 @@ from ..data.frames import take_rows
 from ..data.splits import ThreeWaySplit, count_subjects, three_way_split
 from ..evidence.intervals import exact_proportion
 from ..fitting.cohort import Cohort
+from ..fitting.covariates import training_outcome
 from ..fitting.estimators import case_scores, diagnostics_of, stated_case
 from ..runtime.checkpoints import NO_CHECKPOINTS, Checkpoints
 from ..runtime.runner import run_tasks
@@ -173,6 +174,10 @@ def npc(
     if len(stated) > 1:
         raise ValueError(f"The candidates disagree on the case: {listed(stated)}. Give `case`.")
     cohort = Cohort.of(X, y, groups, next(iter(stated), None))
+    outcome = training_outcome(cohort.outcome, named.values(), cohort.X)
+    if outcome.counted is not None:
+        rows = np.flatnonzero(outcome.counted)
+        cohort = Cohort(take_rows(cohort.X, rows), cohort.outcome.take(rows))
     return compare_on_splits(named, cohort, targets, n_splits, n_jobs, random_state)
 
 

@@ -80,7 +80,7 @@ class GreyZoneClassifier(CutoffClassifier):
             share_confidence(self.sensitivity, self.specificity),
             self._cohort(X, y, groups),
         )
-        counts = [number_to_hold_out(cohort, target) for target in targets]
+        counts = [number_to_hold_out(cohort, target, both_classes=True) for target in targets]
         seed = spawn_seeds(self.random_state, 1)[0]
         cut = fit_and_cut(self.estimator, cohort, targets, counts, self.complete_only, seed)
         self._adopt(cut)

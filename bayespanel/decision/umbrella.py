@@ -29,8 +29,19 @@ def protected_rows(cohort: Cohort, target: Target) -> np.ndarray:
     return cohort.outcome.is_case == target.protects_cases
 
 
-def number_to_hold_out(cohort: Cohort, target: Target, stated: int | None = None) -> int:
-    available = count_subjects(protected_rows(cohort, require_target(target)), cohort.groups)
+def _available(member: np.ndarray, groups: Any, both_classes: bool) -> int:
+    """A group can set only one cut-off, so two targets share those that have both classes."""
+    own, other, everyone = (
+        count_subjects(rows, groups) for rows in (member, ~member, member | ~member)
+    )
+    return own - both_classes * ((own + other - everyone + 1) // 2)
+
+
+def number_to_hold_out(
+    cohort: Cohort, target: Target, stated: int | None = None, *, both_classes: bool = False
+) -> int:
+    member = protected_rows(cohort, require_target(target))
+    available = _available(member, cohort.groups, both_classes)
     if stated is None:
         return target.held_out(available, grouped=cohort.groups is not None)
     if not target.min_held_out <= stated < available:
@@ -42,7 +53,7 @@ def number_to_hold_out(cohort: Cohort, target: Target, stated: int | None = None
 
 
 def _allowing_for_gaps(
-    cohort: Cohort, target: Target, planned: int, seed: int, rows: np.ndarray
+    cohort: Cohort, target: Target, planned: int, seed: int, rows: np.ndarray, both_classes: bool
 ) -> int:
     """Hold out enough for the number with a result to reach one of the target's steps.
 
@@ -53,7 +64,7 @@ def _allowing_for_gaps(
     member = protected_rows(cohort, target) & rows
     if not missing[member].any():
         return planned
-    available = count_subjects(member, cohort.groups)
+    available = _available(protected_rows(cohort, target), cohort.groups, both_classes)
     most = max(available - max(available // 3, FEWEST_TO_LEARN_FROM), planned)
     always_train = hold_out(member, most, cohort.groups, generator(seed)).train
     always_train = always_train[rows[always_train]]
@@ -106,7 +117,7 @@ def fit_and_cut(
     training, held = np.ones(len(cohort.outcome.is_case), bool), []
     for target, count, own_seed in zip(targets, counts, seeds, strict=True):
         if complete_only:
-            count = _allowing_for_gaps(cohort, target, count, own_seed, training)
+            count = _allowing_for_gaps(cohort, target, count, own_seed, training, len(targets) == 2)
         member = protected_rows(cohort, target) & training
         split = hold_out(member, count, cohort.groups, generator(own_seed))
         training &= np.isin(np.arange(len(training)), split.train)

@@ -67,7 +67,7 @@ class PenalizedClassifier(LogOddsClassifier):
         outcome = read_outcome(y, self.case, groups, may_guess=True)
         frame = with_settled_kinds(training_frame(self, X, y))
         self._adopt_labels(outcome)
-        outcome = training_outcome(outcome, self, frame)
+        outcome = training_outcome(outcome, [self], frame)
         self.prevalence_ = outcome.mean
 
         def posed(train: np.ndarray) -> tuple[Preprocessor, Penalised]:

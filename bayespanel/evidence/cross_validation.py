@@ -1,5 +1,6 @@
 """Out-of-fold predictions from any classifier, or from a family of them that shares its fits."""
 
+import math
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -29,6 +30,7 @@ class FoldResult(NamedTuple):
     log_odds: Mapping[Any, np.ndarray]  # for each candidate: of the test rows, then the probes
     diagnostics: tuple[Any, ...]
     detail: Any = None
+    prior_log_odds: float = math.nan
 
 
 def _predict_one(fitted: Any, X: Any, case: Any) -> FoldResult:
@@ -40,7 +42,8 @@ def _run_fold(
 ) -> FoldResult:
     fitted = cohort.fit(estimator, fold.train, seed)
     rows = np.concatenate([fold.test, probe_rows(cohort.outcome)])
-    return predict(fitted, take_rows(cohort.X, rows), cohort.outcome.case)
+    result = predict(fitted, take_rows(cohort.X, rows), cohort.outcome.case)
+    return result._replace(prior_log_odds=cohort.prior_log_odds(estimator, fold.train))
 
 
 def run_folds(
@@ -67,10 +70,10 @@ def gather(
     shape = sum(len(fold.test) for fold in folds) // len(is_case), len(is_case)
     log_odds, prior, numbers = np.empty(shape), np.empty(shape), np.empty(shape, int)
     times_tested = np.zeros(len(is_case), int)
-    for number, ((train, test), result) in enumerate(zip(folds, results, strict=True), 1):
+    for number, ((_, test), result) in enumerate(zip(folds, results, strict=True), 1):
         cells = times_tested[test], test
         log_odds[cells], numbers[cells] = result.log_odds[candidate][: len(test)], number
-        prior[cells] = cohort.outcome.take(train).null_fit
+        prior[cells] = result.prior_log_odds
         times_tested[test] += 1
     if not np.isfinite(log_odds).all():
         rows = listed(np.flatnonzero(~np.isfinite(log_odds).all(axis=0)))

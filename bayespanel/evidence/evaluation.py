@@ -13,7 +13,6 @@ from ..base.checks import require_share
 from ..base.messages import counted, listed
 from ..base.result import Estimate, Result, choose_plot, tail_probabilities
 from ..data.frames import require_aligned, row_index
-from ..data.splits import count_subjects
 from ..outcomes.binary import read_outcome, require_case
 from ..outcomes.newton import newton_fit
 from . import curves, utility
@@ -120,15 +119,16 @@ class Evaluation(Result):
         return pd.DataFrame(map(self.estimate, MEASURES), pd.Index(MEASURES, name="measure"))
 
     def _heading(self) -> str:
-        outcome = self.data.outcome
-        cases, controls = (
-            count_subjects((outcome.is_case == side) & (outcome.weight > 0), outcome.subject)
-            for side in (True, False)
-        )
+        own = self.data.outcome.take(self.data.outcome.weight > 0)
+        cases, controls = own.is_case.sum(), (~own.is_case).sum()
+        who = f"{cases} cases ({self.case}) and {controls} controls"
+        if own.subject is not None:
+            groups = counted(len(np.unique(own.subject)), "group")
+            who = f"{cases} case ({self.case}) and {controls} control rows in {groups}"
         failed = sum(not fold.converged for fold in self.diagnostics)
         return (
-            f"{self.kind.capitalize()} evaluation on {cases} cases ({self.case}) and "
-            f"{controls} controls, with {self.confidence:.0%} intervals.{self.uncounted_note}"
+            f"{self.kind.capitalize()} evaluation on {who}, with {self.confidence:.0%} intervals."
+            + self.uncounted_note
             + (f" {failed} of {len(self.diagnostics)} fits did not converge." if failed else "")
         )
 

@@ -65,6 +65,8 @@ class Survey(NamedTuple):
         marks = np.nan_to_num(transformed(marks, below, highest, -np.inf, np.inf, False))
         lower, low_tail, left, right, high_tail, upper = np.sort(marks, axis=0)
         median = left / 2 + right / 2
+        # With all other values alike, an odd one can act only as a flag, whatever its size.
+        lower, upper = np.where(lower < upper, [lower, upper], [np.minimum(low, lower), high])
 
         plain = transformed(values.copy(order="F"), below, high, lower, upper, False)
         np.copyto(plain, median, where=np.isnan(plain))

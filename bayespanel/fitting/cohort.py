@@ -10,7 +10,7 @@ from ..data.frames import as_rows, require_aligned, take_rows, with_settled_kind
 from ..outcomes.binary import BinaryOutcome, read_outcome
 from ..runtime.cluster import Bulky
 from .covariates import MissingCovariateWarning, with_covariates
-from .estimators import fit_copy, with_case
+from .estimators import fit_copy, weighs_rows, with_case
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +42,11 @@ class Cohort(Bulky):
         outcome = with_covariates(self.outcome, estimator, self.X)
         return self if outcome is self.outcome else replace(self, outcome=outcome)
 
+    def prior_log_odds(self, estimator: Any, rows: np.ndarray) -> float:
+        """The share of cases that `estimator` meets when it is fitted to these rows."""
+        own = self.outcome.take(rows)
+        return (own if weighs_rows(estimator) else replace(own, subject=None)).null_fit
+
     def fit(self, estimator: Any, rows: np.ndarray, seed: int, *, as_fold: bool = True) -> Any:
         """Fit a copy of `estimator` to these rows; see `fit_copy`."""
         own = self.outcome.take(rows)
@@ -54,4 +59,5 @@ class Cohort(Bulky):
                 as_fold=as_fold,
                 groups=own.subject,
                 sample_weight=own.sample_weight,
+                shares=None if own.subject is None else own.weight,
             )

@@ -3,6 +3,7 @@
 Were their gaps filled in, any marker related to the covariate would take the credit for it.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -22,10 +23,11 @@ class MissingCovariateWarning(UserWarning):
 def with_covariates(outcome: BinaryOutcome, estimator: Any, X: Any) -> BinaryOutcome:
     """`outcome`, counting only the rows that have each of the estimator's covariates."""
     stated = parameters_called(estimator, "covariates").values()
-    if not (names := [name for each in stated for name in column_list(each)]):
+    names = [name for each in stated for name in column_list(each)]
+    if not names or parameters_called(estimator, "steps"):  # a pipeline may fill the gaps itself
         return outcome
     frame = as_frame(X)
-    names = [name for name in names if name in frame]  # a pipeline may make others
+    names = [name for name in names if name in frame]  # fitting refuses the others
     outcome = outcome.among(has_values(frame, names))
     if not np.bincount(outcome.is_case, outcome.weight).all():
         raise ValueError(
@@ -35,9 +37,10 @@ def with_covariates(outcome: BinaryOutcome, estimator: Any, X: Any) -> BinaryOut
     return outcome
 
 
-def training_outcome(outcome: BinaryOutcome, estimator: Any, X: Any) -> BinaryOutcome:
-    """`with_covariates`, with a warning that names the rows that are left out."""
-    outcome = with_covariates(outcome, estimator, X)
+def training_outcome(outcome: BinaryOutcome, estimators: Iterable[Any], X: Any) -> BinaryOutcome:
+    """`with_covariates` of them all, with a warning that names the rows that are left out."""
+    for estimator in estimators:
+        outcome = with_covariates(outcome, estimator, X)
     if outcome.counted is not None:
         rows = row_index(X, len(outcome))[~outcome.counted]
         caution(

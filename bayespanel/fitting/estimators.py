@@ -75,7 +75,10 @@ def _splits_by(estimator: Any, name: str) -> bool:
 
 
 def _taken(estimator: Any, per_row: dict[str, Any]) -> dict[str, Any]:
-    """Those of the per-row arguments that `estimator.fit` can use, under its names for them."""
+    """Those of the per-row arguments that `estimator.fit` can use, under its names for them.
+
+    One that takes weights but no `groups` is given the `shares` with which a subject counts once.
+    """
     if isinstance(estimator, Pipeline):
         return {
             f"{step}__{name}": value
@@ -83,11 +86,20 @@ def _taken(estimator: Any, per_row: dict[str, Any]) -> dict[str, Any]:
             if hasattr(inner, "fit")
             for name, value in _taken(inner, per_row).items()
         }
+    given = {name: per_row.get(name) for name in ("groups", "sample_weight")}
+    if not has_fit_parameter(estimator, "groups") and per_row.get("shares") is not None:
+        given["sample_weight"] = per_row["shares"]
     return {
         name: value
-        for name, value in per_row.items()
+        for name, value in given.items()
         if value is not None and (has_fit_parameter(estimator, name) or _splits_by(estimator, name))
     }
+
+
+def weighs_rows(estimator: Any) -> bool:
+    """Whether `fit_copy` can have it count a subject once, rather than every row."""
+    last = estimator[-1] if isinstance(estimator, Pipeline) else estimator
+    return isinstance(last, BinaryClassifier) or has_fit_parameter(last, "sample_weight")
 
 
 def parameters_called(estimator: Any, name: str) -> dict[str, Any]:

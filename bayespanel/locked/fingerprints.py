@@ -1,5 +1,6 @@
 """Recognising the subjects that a test was built on, without keeping their values."""
 
+import math
 from typing import Self
 
 import numpy as np
@@ -23,6 +24,12 @@ def _hashes(formula: Formula, frame: pd.DataFrame) -> np.ndarray:
     return state[~np.isnan(formula.score(frame, impute=False))] >> np.uint64(32)
 
 
+def _tie_rate(cells: np.ndarray) -> float:
+    """The share of pairs with equal values, counting one more than were seen."""
+    counts = np.unique(cells, return_counts=True)[1]
+    return float((counts @ (counts - 1) + 2) / max(len(cells) * (len(cells) - 1), 2))
+
+
 class Fingerprints(Stored):
     """The lowest hashes of the study's rows: a sample that any table's rows can be checked against.
 
@@ -36,11 +43,13 @@ class Fingerprints(Stored):
     @classmethod
     def of(cls, formula: Formula, frame: pd.DataFrame) -> Self:
         distinct, counts = np.unique(_hashes(formula, frame), return_counts=True)
+        # Good and Turing's estimate, and what the ties in each column imply if no rows are equal.
+        repeated = counts[counts > 1].sum() / max(counts.sum(), 1)
+        implied = len(frame) * math.prod(_tie_rate(cells) for _, cells in formula.read(frame))
         return cls(
             hashes=" ".join(f"{number:08x}" for number in distinct[:_KEPT]),
             ceiling=int(distinct[_KEPT - 1]) if len(distinct) > _KEPT else 2**32,
-            # Good and Turing's estimate, with some room for its own error.
-            chance=min(1.5 * (counts[counts > 1].sum() + 2) / max(counts.sum(), 1), 1),
+            chance=min(1.5 * (repeated + implied) + len(frame) / 2**32, 1),
         )
 
     def share_recognised(self, formula: Formula, frame: pd.DataFrame) -> float:
@@ -50,5 +59,7 @@ class Fingerprints(Stored):
         hashes = np.unique(_hashes(formula, frame))
         hashes = hashes[hashes <= self.ceiling]
         matches = np.isin(hashes, [int(number, 16) for number in self.hashes.split()]).sum()
-        beyond_chance = matches and bdtrc(matches - 1, len(hashes), self.chance) < _BEYOND_CHANCE
+        beyond_chance = (
+            matches > 2 and bdtrc(matches - 1, len(hashes), self.chance) < _BEYOND_CHANCE
+        )
         return float(matches / len(hashes)) if beyond_chance else 0.0

@@ -14,7 +14,7 @@ from ..base.cautions import caution
 from ..base.checks import require_share
 from ..base.files import write_text
 from ..base.stored import Format, Stored, added_field, reading
-from ..data.frames import as_frame
+from ..data.frames import as_frame, has_values
 from ..data.reading.provenance import Provenance
 from ..features.formula import Formula
 from ..features.numbers import NumberTerm
@@ -280,10 +280,14 @@ class Panel(Stored):
     def share_of_own_subjects(self, table: Any, is_case: np.ndarray) -> float:
         """About what share of these rows were in the study that built the test."""
         frame = self.own_columns(table)
-        now, then = _spreads(self.formula, frame, is_case), self.study_values
-        figures = np.array([[list(dict(s[n]).values()) for n in now] for s in (now, then)], float)
-        if now and np.allclose(figures[0], figures[1], rtol=1e-9, atol=0):
-            return 1.0
+        covariates = [term.column for term in self.formula.terms if term.role == "covariate"]
+        for rows in np.ones(len(frame), bool), has_values(frame, covariates):
+            now, then = _spreads(self.formula, frame[rows], is_case[rows]), self.study_values
+            figures = np.array(
+                [[list(dict(s[n]).values()) for n in now] for s in (now, then)], float
+            )
+            if now and np.allclose(figures[0], figures[1], rtol=1e-9, atol=0):
+                return 1.0
         return self.fingerprints.share_recognised(self.formula, frame) if self.fingerprints else 0.0
 
     def to_json(self) -> str:

@@ -155,7 +155,7 @@ class PanelClassifier(LogOddsClassifier):
         outcome = read_outcome(y, self.case, groups, sample_weight, may_guess=True)
         frame = training_frame(self, X, y)
         self._adopt_labels(outcome)
-        outcome = training_outcome(outcome, self, frame)
+        outcome = training_outcome(outcome, [self], frame)
         self.preprocessor_ = Preprocessor.like(self).fit(frame, sample_weight=outcome.weight)
         # The engines see the same float32 values, so they sample the very same posterior.
         design = self.preprocessor_.transform(frame).astype(np.float32)
@@ -241,13 +241,13 @@ class PanelClassifier(LogOddsClassifier):
             self.likelihood, self.preprocessor_, draws["intercept"], draws["coef"]
         )
 
-    def row_weights(self, design: np.ndarray) -> np.ndarray:
-        """How much each row counted, if these are the rows of the fit; otherwise 1."""
+    def row_weights(self, X: Any, design: np.ndarray) -> np.ndarray:
+        """How much each row counted, if these are the rows of the fit; else 1 if it could count."""
         if self._training is not None and np.array_equal(
             self._training[0], design.astype(np.float32)
         ):
             return self._training[1].weight
-        return np.ones(len(design))
+        return has_values(scoring_frame(self, X), column_list(self.covariates)).astype(float)
 
     def predict_interval(self, X: Any, confidence: float = 0.95) -> pd.DataFrame:
         """Each subject's `risk`, with the `lower` and `upper` ends of its credible interval."""

@@ -130,6 +130,7 @@ def project(
     *,
     draws: int = 400,
     clusters: int | None = None,
+    sample_weight: Any = None,
 ) -> Projection:
     """Project a fitted model onto its covariates and the named markers.
 
@@ -141,10 +142,12 @@ def project(
         How many draws to project one by one.
     clusters : int, optional
         Project this many clusters of draws instead; 1 projects the posterior mean risks.
+    sample_weight : array of shape (subjects,), optional
+        How much each row counts. A model remembers that of its own rows until it is saved.
     """
     if draws < 1 or (clusters is not None and clusters < 1):
         raise ValueError("draws and clusters must be at least 1.")
-    reference = Reference.of(model, X)
+    reference = Reference.of(model, X, sample_weight)
     names = reference.markers(markers, "named as a marker to project onto")
     targets = reference.draws(draws) if clusters is None else reference.clusters(clusters)
     return Projection.onto(reference, names, targets, by_draw=clusters is None)

@@ -13,6 +13,7 @@ from ..features.preprocessor import Preprocessor
 from ..model.predictive import CELLS, LinearPosterior, linear_predictors
 from ..outcomes.likelihood import Likelihood
 from ..outcomes.newton import Fits, newton_fit
+from ..outcomes.outcome import checked_weights
 
 
 class ReferenceModel(Protocol):
@@ -30,7 +31,7 @@ class ReferenceModel(Protocol):
 
     def linear_posterior(self) -> LinearPosterior: ...
 
-    def row_weights(self, design: np.ndarray) -> np.ndarray: ...
+    def row_weights(self, X: Any, design: np.ndarray) -> np.ndarray: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,10 +83,11 @@ class Reference:
     weight: np.ndarray
 
     @classmethod
-    def of(cls, model: ReferenceModel, X: Any, weight: np.ndarray | None = None) -> "Reference":
+    def of(cls, model: ReferenceModel, X: Any, sample_weight: Any = None) -> "Reference":
         require_reference_model(model)
         design = model.design(X)
-        return cls(model, design, model.row_weights(design) if weight is None else weight)
+        weight = checked_weights(sample_weight, design)
+        return cls(model, design, model.row_weights(X, design) if weight is None else weight)
 
     @cached_property
     def posterior(self) -> LinearPosterior:

@@ -96,13 +96,13 @@ class MarkerSearch(BaseEstimator):
         model = with_case(self.model, stated_case(self))
         return self.search(model.fit(X, y, groups, sample_weight), X)
 
-    def search(self, fitted: ReferenceModel, X: Any, weight: np.ndarray | None = None) -> Self:
+    def search(self, fitted: ReferenceModel, X: Any, sample_weight: Any = None) -> Self:
         """Do the search alone, for a model that has been fitted to `X` already.
 
-        A loaded model does not know how much each row counted, and can be told by `weight`.
+        `sample_weight` is as for `project`.
         """
         self.model_: Any = fitted
-        self.reference_ = Reference.of(fitted, X, weight)
+        self.reference_ = Reference.of(fitted, X, sample_weight)
         self.classes_, self.case_ = fitted.classes_, fitted.case_
         self.diagnostics_ = fitted.diagnostics_
         reference = self.reference_

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
@@ -147,3 +148,12 @@ def test_groups_in_another_order_are_refused():
     y, groups = pd.Series(y), pd.Series(np.arange(200) // 2).sample(frac=1, random_state=0)
     with pytest.raises(ValueError, match="different orders"):
         bp.cross_evaluate(bp.PanelClassifier(), X, y, groups=groups)
+
+
+@pytest.mark.parametrize("estimator", [LogisticRegression(), LinearDiscriminantAnalysis()])
+def test_evidence_is_right_for_any_estimator_when_cases_have_more_rows(estimator):
+    X, y = simulate(400, 2)
+    rows, folds = np.repeat(np.arange(400), np.where(y, 4, 1)), np.arange(400) % 5
+    once = bp.cross_evaluate(estimator, X, y, cv=folds).predictions["evidence_bits"]
+    often = bp.cross_evaluate(estimator, X.iloc[rows], y[rows], cv=folds[rows], groups=rows)
+    assert np.abs(often.predictions["evidence_bits"] - once[rows]).mean() < 0.2 < once.std()

@@ -63,9 +63,13 @@ def test_a_validation_record_is_whole():
     assert 0.5 < record.headline["c_statistic"].value < 1
 
 
-def test_old_results_are_recognised_and_replaced(study, tmp_path):
+def test_old_results_are_replaced_and_nothing_else_is_lost(study, tmp_path):
     shutil.copytree(OLD, tmp_path, dirs_exist_ok=True)
     study[0].save(tmp_path / "results", overwrite=True)
     study[0].panel.validate(study[2], "group").save(tmp_path / "validation", overwrite=True)
-    # The first version did not record whether its study.toml had been edited.
-    assert [path.name for path in tmp_path.rglob("*.original*")] == ["study.original.toml"]
+    # What the first version kept no checksum of may have been edited, and so is kept.
+    kept = {path.name for path in tmp_path.rglob("*.original*")}
+    assert {"study.original.toml", "calls.original.csv"} < kept
+    assert [path.name for path in tmp_path.glob("results/**/*.original*")] == [
+        "study.original.toml"
+    ]

@@ -108,3 +108,10 @@ def test_the_demo_replaces_no_other_table(tmp_path):
     (tmp_path / "wisconsin.csv").write_text("mine")
     assert "holds other data" in command("demo", "--out", tmp_path, "--overwrite", status=1)
     assert (tmp_path / "wisconsin.csv").read_text() == "mine"
+
+
+def test_an_input_that_an_earlier_save_wrote_is_not_deleted(study, tmp_path):
+    study[0].panel.validate(study_table(seed=1), "group").save(tmp_path)
+    options = {"outcome": "is_case", "markers": "score", "overwrite": True}
+    with pytest.raises(FileExistsError, match="is an input"):
+        bp.run_study(tmp_path / "tables/calls.csv", out=tmp_path, **options)

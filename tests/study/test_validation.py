@@ -85,7 +85,12 @@ def test_the_studys_own_subjects_are_not_called_external(study, tmp_path):
     result, _, table = study
     shuffled = table.sample(frac=1, random_state=0).drop(columns="id")
     mixed = pd.concat([shuffled.head(100), case_control(150, 150, seed=4)])
-    for cohort, share in (shuffled, 1), (shuffled.head(80), 1), (mixed, 0.25):
+    for cohort, share in (
+        (shuffled, 1),
+        (shuffled.head(80), 1),
+        (mixed, 0.25),
+        (pd.concat([shuffled.head(20), mixed[100:]]), 0.06),
+    ):
         validation = result.panel.validate(cohort, "group")
         assert validation.own_subjects == pytest.approx(share, abs=0.12)
         assert "the study's own subjects" in validation.problems[0]

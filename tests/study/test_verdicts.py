@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
-from support import QUICK, named, quick_study, simulate, study_table
+from support import QUICK, FirstColumn, named, quick_study, simulate, study_table
 
 import bayespanel as bp
 from bayespanel.study.stages.evidence import Execution
@@ -113,12 +113,28 @@ def test_columns_of_the_design_are_used_only_when_named():
     design |= {"FollowUpYears": measured(), "pooled.stratum": whole(60), "set": whole(80)}
     design |= {"sample.yr": whole(1995, 2004), "visit_date": whole(44000, 45000)}
     design |= {"hospital": whole(5), "labs_complete": whole(3)}
-    names = "SET", "EFS", "protime", "thrombin time", "survivin", "time to peak", "pack years"
+    timed = "Time (days)", "obs_time", "rfstime", "lenfol", "PFI.time", "person_years"
+    design |= {name: measured() for name in (*timed, "timetoevent", "overall survival")}
+    design |= {name: whole(7) for name in ("matchid", "site_code", "inst", "crf_status")}
+    design |= {"EXAMDATE": whole(18000, 19000), "visit_dt": whole(20200101, 20200131)}
+    names = (
+        "arachidate",
+        "Survival motor neuron protein",
+        "R time",
+        "SET",
+        "EFS",
+        "protime",
+        "thrombin time",
+        "survivin",
+        "time to peak",
+        "pack years",
+    )
     table = study_table().assign(**design, **{name: measured() for name in names})
     options = {"outcome": "group", "case": "case"}
     plan = bp.check_study(table, **options)
     assert plan.cohort.X.columns.tolist()[6:] == list(names)
-    assert all(repr(name) in str(plan) for name in design)
+    assert plan.to_frame().loc[list(design), "reason"].str.startswith("looks like").all()
+    assert "Left out (looks like follow-up): 'time', " in str(plan)
     asked = bp.check_study(table, markers=["m*", "time"], covariates="hospital", **options)
     assert {"time", "hospital"} < set(asked.cohort.X)
 
@@ -166,4 +182,41 @@ def test_those_held_out_without_a_result_are_reported():
     total = guarantee.held_out + guarantee.held_out_without_result
     assert (
         f"{total} held-out controls ({guarantee.held_out} with a result)" in result.record.methods
+    )
+
+
+def test_without_limits_a_wild_cell_is_a_problem():
+    table = study_table()
+    table.loc[3, "m1"] = 500
+    plan = bp.check_study(table, outcome="group", case="case", id="id", marker_transform="none")
+    assert "'m1' in row 'S003' is 500" in plan.problems[0]
+
+
+@pytest.mark.parametrize("carriers", [1, 2])
+def test_a_rare_forced_marker_is_in_the_test_or_is_named(carriers):
+    table, options = study_table(), {"forced": ["rare", "m0"], "size": 2}
+    plan = bp.check_study(table, outcome="group", case="case", **QUICK)
+    final = lock(plan, Execution()).final
+    rows = [final.held_out[0][0], final.training_rows[0]][:carriers]
+    result = quick_study(table.assign(rare=table.index.isin(rows) * 1.0), **options)
+    assert ("rare" in result.panel.markers) == (carriers == 2)
+    assert ("lacks 'rare'" in result.summary) == (carriers == 1)
+
+
+def test_a_grey_zone_on_matched_pairs_leaves_pairs_to_learn_from():
+    y, pair = np.arange(200) % 2, np.arange(200) // 2
+    X = np.random.default_rng(0).normal(y)[:, None]
+    test = bp.GreyZoneClassifier(FirstColumn(), bp.Sensitivity(0.8), bp.Specificity(0.8))
+    assert len(test.fit(X, y, pair).estimator_.seen_) >= 90
+    assert len(set(pair[test.held_out_rows_])) == len(test.held_out_rows_)
+
+
+def test_npc_leaves_out_those_who_lack_a_covariate():
+    X = beside_a_covariate()
+    y, model = X.pop("group"), bp.PanelClassifier(case="case", covariates=["psa"], markers=[])
+    X.loc[:139, "psa"], options = np.nan, {"target": bp.Sensitivity(0.9), "n_splits": 2}
+    with pytest.warns(bp.MissingCovariateWarning, match="140 rows"):
+        everyone = bp.npc(model, X, y, **options)
+    np.testing.assert_array_equal(
+        everyone.errors, bp.npc(model, X[140:], y[140:], **options).errors
     )

@@ -9,33 +9,42 @@ from ...data.frames import is_numeric
 
 DATE, SITE = "looks like a date", "looks like a site"
 _UNIT = "(days?|weeks?|months?|years?|yrs?|mos?|time)"
+_ENDPOINT = "(os|pfs|dfs|rfs|fu|surv(ival)?|follow ?up)"
+_PERIOD = "(efs|dss|dfi|pfi|obs(ervation)?|event|censor(ing)?|death|exit|person|last ?contact)"
 _FOLLOW_UP = re.compile(
-    rf"({_UNIT}|tte|t ?stop|t ?start|censor(ed|ing)?|cens|event|dead|died|death|vital status)"
-    rf"|(.* )?(follow ?up|followed|survival|surv ?time|fu ?{_UNIT})( .*)?"
-    rf"|(os|pfs|dfs|rfs|fu|surv)( ({_UNIT}|status|event|censor))*"
-    rf"|(efs|dss|event|censor(ing)?|death)( ({_UNIT}|status|event))+"
-    rf"|(.* )?{_UNIT} (to|until|till) (?!peak).*|length of stay"
+    rf"{_UNIT}|time (in )?{_UNIT}|[drsf]time|lenfol|tte|t ?stop|t ?start|length of stay"
+    r"|censor(ed|ing)?|cens|event|dead|died|death|(vital )?status"
+    r"|(.* )?(follow ?up|followed)( .*)?|.* survival"
+    rf"|(.* )?({_ENDPOINT}|{_PERIOD})( ?(in )?({_UNIT}|status|event|censor))+|{_ENDPOINT}"
+    rf"|(.* )?{_UNIT} (to|until|till) (?!peak).*|{_UNIT}to(event|death|relapse|progression)"
 )
-_NUMBERED = "( (id|no|num|number|code))?"
+_NUMBERED = "( ?(id|no|num|number|code|name))?"
 _SET = re.compile(
     rf"((.* )?(stratum|strata|(case|risk|match(ed|ing)?) ?(set|pair|group))"
     rf"|pair|set|match|triplet|cluster|family){_NUMBERED}"
 )
 _SITE = re.compile(
-    rf"((.* )?(hospital|clinic|institution|cohort|country|region)|lab|laboratory|study|operator"
-    rf"|instrument|scanner|well|(run|injection) order){_NUMBERED}"
+    rf"((.* )?(site|cent(re|er)|hospital|clinic|inst(itution)?|cohort|country|region)|lab|study"
+    rf"|laboratory|operator|instrument|scanner|well|(run|injection) order){_NUMBERED}"
 )
 _DATE = re.compile(
     r"(.* )?(date|datetime|timestamp|dob)( .*)?|(visit|time ?point)( (no|number))?"
     rf"|(sampl(e|ing)|collection|draw|storage|enrol+ment|recruitment) {_UNIT}"
 )
 _YEAR = re.compile(r"(.* )?(year|yr)( .*)?")
-_FORM = re.compile(r".+ completed?|redcap .*")
+_DAY = re.compile(r".*date|.* dt")  # so do arachidate and molybdate
+_FORM = re.compile(r".+ completed?|redcap .*|(.* )?(form|e?crf|record|entry|query) ?status")
 
 
 def _words(name: str) -> str:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})", " ", name)
     return " ".join(re.findall(r"[^\W_]+", spaced)).casefold()
+
+
+def _are_days(values: np.ndarray) -> bool:
+    """Whether they could be days as R, SAS or a spreadsheet counts them, or YYYYMMDD."""
+    low, high = values.min(), values.max()
+    return bool((low >= 3000 and high <= 60_000) or (low >= 19e6 and high <= 21e6))
 
 
 def _reason(name: str, cells: pd.Series) -> str:
@@ -46,6 +55,8 @@ def _reason(name: str, cells: pd.Series) -> str:
     # Genes such as SET have names like these, but not whole numbers for values.
     whole = len(values) and (values == np.rint(values)).all()
     if whole and _YEAR.fullmatch(words) and values.min() >= 1900:
+        return DATE
+    if whole and _DAY.fullmatch(words) and _are_days(values):
         return DATE
     if _FOLLOW_UP.fullmatch(words):
         return "looks like follow-up"
@@ -58,7 +69,7 @@ def _reason(name: str, cells: pd.Series) -> str:
 
 def design_columns(table: pd.DataFrame) -> pd.Series:
     """For each such column, why it is taken for one."""
-    patterns = _FOLLOW_UP, _SET, _SITE, _DATE, _YEAR, _FORM
+    patterns = _FOLLOW_UP, _SET, _SITE, _DATE, _YEAR, _DAY, _FORM
     any_kind = re.compile("|".join(pattern.pattern for pattern in patterns))
     names = [name for name in table.columns[is_numeric(table)] if any_kind.fullmatch(_words(name))]
     reasons = pd.Series({name: _reason(name, table[name]) for name in names}, dtype=object)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from ...base.limits import LARGEST_VALUE, require_within_limits
+from ...base.limits import require_within_limits
 from ...base.messages import counted, listed
 from ...base.result import Result
 from ...data.columns import find_columns
@@ -25,8 +25,6 @@ from ...decision.targets import (
     stated_targets,
 )
 from ...decision.umbrella import NeymanPearsonClassifier, number_to_hold_out
-from ...features.numbers import Numbers
-from ...features.preprocessor import Preprocessor
 from ...fitting.cohort import Cohort
 from ...model.classifier import PanelClassifier
 from ...runtime.memory import require_memory
@@ -39,6 +37,7 @@ from .objects import model_of
 from .settings import Settings
 from .settings_file import input_files
 from .sides import Sides, choose_sides
+from .wild_values import name_wild_values, refuse_overflow
 
 FEWEST_IN_A_CLASS = 4
 DEFAULT_SENSITIVITIES = (0.95, 0.9, 0.8)
@@ -157,7 +156,7 @@ def _choose_targets(settings: Settings, cohort: Cohort) -> tuple[list[Target], s
     available = {side: count_subjects(is_case == side, cohort.groups) for side in (True, False)}
     if targets := stated_targets(settings.sensitivity, settings.specificity, settings.confidence):
         for target in as_cut(targets):
-            held_out = number_to_hold_out(cohort, target)
+            held_out = number_to_hold_out(cohort, target, both_classes=len(targets) == 2)
             if settings.size == "npc" and target.name == targets[0].name:
                 left = available[target.protects_cases] - held_out
                 if (
@@ -192,28 +191,6 @@ def _without_covariates(rows: pd.DataFrame, findings: Findings) -> str:
         f"Set aside {counted(len(rows), 'row')} with no value of {listed(gappy)} "
         f"({listed(rows.index, 5)}): what markers add can be judged only beside the covariates."
     )
-
-
-def _refuse_overflow(preprocessor: Preprocessor) -> None:
-    terms = next(kind for kind in preprocessor.kinds_ if isinstance(kind, Numbers))
-    held = np.abs(np.clip([terms.low, terms.high], terms.lower_limit, terms.upper_limit))
-    if len(huge := terms.column[(held > LARGEST_VALUE).any(axis=0) & np.isnan(terms.log_floor)]):
-        raise ValueError(
-            f"{listed(huge)} has values beyond {LARGEST_VALUE:g}, too large to compute with. "
-            "Correct them, or change the unit."
-        )
-
-
-def _wild_values(preprocessor: Preprocessor, X: pd.DataFrame) -> list[str]:
-    cells = [cell for terms in preprocessor.kinds_ for cell in terms.wild_cells(X)]
-    named = [
-        f"{name!r} in row {listed([X.index[row]])} is {value:g}" for row, name, value in cells[:10]
-    ]
-    more = f"; and {len(cells) - 10:,} more" * (len(cells) > 10)
-    return [
-        f"Far from the rest of the column, and so held at a limit: {'; '.join(named)}{more}. "
-        "Check for slips."
-    ] * bool(cells)
 
 
 def _as_understood(table: pd.DataFrame, record: Provenance) -> str:
@@ -281,8 +258,8 @@ def make_plan(table: pd.DataFrame, settings: Settings, workers: int = 1) -> Plan
     )
     plan.search.check(cohort.X)
     preprocessor = plan.model.check(cohort.X, labels, cohort.groups)
-    _refuse_overflow(preprocessor)
-    findings.notes += _wild_values(preprocessor, cohort.X.set_axis(row_names(rows, record.id)))
+    refuse_overflow(preprocessor)
+    name_wild_values(preprocessor, cohort.X.set_axis(row_names(rows, record.id)), findings)
     if plan.targets:
         plan.locking_procedure.estimator.unfitted_search()
     return plan

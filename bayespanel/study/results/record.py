@@ -6,26 +6,14 @@ from ...base.result import Estimate
 from ...base.stored import Content, Format, Stored
 from ..inputs.settings import Settings
 
-UNCHECKED = ""  # in place of the digest of a file that is known only by its name
-_FIGURES = "evidence cumulative roc precision_recall calibration decision"
-_STUDY_FIGURES = "effects explanatory_power performance np_roc stability npc"
-_VALIDATION_TABLES = "labels calls counts drift subgroups rates evidence error_rates"
-
-
-def _by_name(figures: str, tables: str = "") -> dict[str, str]:
-    names = [f"figures/{name}.svg" for name in figures.split()]
-    names += [f"tables/{name}.csv" for name in tables.split()]
-    return dict.fromkeys([*names, "report.html"], UNCHECKED)
-
 
 def _study_from_version_1(stored: Content) -> Content:
-    files = _by_name(f"{_FIGURES} {_STUDY_FIGURES}") | stored["sha256"]
     methods = "An earlier version ran this study. Its methods are in the report written then."
-    return stored | {"every_row_counted": True, "methods": methods, "files": files}
+    return stored | {"methods_version": 1, "methods": methods, "files": stored["sha256"]}
 
 
 def _validation_from_version_1(stored: Content) -> Content:
-    return stored | {"kind": "external", "files": _by_name(_FIGURES, _VALIDATION_TABLES)}
+    return stored | {"kind": "external", "files": {}}
 
 
 STUDY_FORMAT = Format(2, {1: _study_from_version_1})
@@ -86,7 +74,7 @@ class Record(Stored):
     n_controls: int
     n_subjects: int
     unit: Literal["subject", "group"] = "subject"  # what `n_subjects` counts
-    every_row_counted: bool = False  # in the measures, rather than each subject once
+    methods_version: int = 2  # 1 counted every row, and drew new held-out subjects in each split
     n_without_covariates: int = 0
     n_markers: int
     n_folds: int

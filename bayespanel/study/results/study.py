@@ -50,7 +50,7 @@ class Study(Result):
         table, evaluations = self.tables["predictions"], {}
         subject = table["subject"].to_numpy() if table["subject"].duplicated().any() else None
         outcome = read_outcome(table["outcome"], self.record.case, subject)
-        if self.record.every_row_counted:
+        if self.record.methods_version == 1:
             outcome = replace(outcome, sample_weight=1 / outcome.weight)
         scores = self.tables.get("fold_scores")
         for name in self.tables["evidence"].index.sort_values():

@@ -142,7 +142,8 @@ def lock(plan: Plan, how: Execution) -> Locked:
     )
     if final.panel is None or not final.panel.columns:
         return Locked(final, [], _split_counts(plan, [], []), {})
-    size = "all" if plan.settings.size == "all" else len(final.panel.markers)
+    size: Any = len({*final.panel.markers, *procedure.estimator.forced})
+    size = "all" if plan.settings.size == "all" else size
     shared = procedure.estimator.set_params(size=size), cohort, as_cut(plan.targets), final.held_out
     folds = _outer_folds(plan, np.array(final.training_rows), plan.seed_of("locking"))
     outer = run_tasks(

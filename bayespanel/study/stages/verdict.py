@@ -5,6 +5,7 @@ from dataclasses import replace
 from importlib.metadata import version
 
 from ...base.messages import counted, listed
+from ...data.columns import column_list
 from ...data.splits import count_subjects
 from ...decision.criterion import NPCResult
 from ...evidence.comparison import Comparison, paired_difference
@@ -53,6 +54,8 @@ def why_withheld(plan: Plan, locked: Locked | None) -> str:
             "There is no locked test, because gaps in the chosen markers left too few subjects: "
             f"{locked.final.failure}"
         )
+    if not locked.final.panel.columns and plan.settings.size == 0:
+        return "There is no locked test, as its size is 0 and there is no covariate."
     if not locked.final.panel.columns:
         return (
             "There is no locked test: among the subjects left for training, no marker was shown "
@@ -93,6 +96,11 @@ def conclude(
         panel = locked.final.panel.sealed(
             case_labels=list(by_side["case"]), control_labels=list(by_side["control"])
         )
+        if idle := [name for name in column_list(plan.search.forced) if name not in panel.markers]:
+            problems.append(
+                f"The locked test lacks {listed(idle)}, though it was forced: it does not vary "
+                "among the training subjects."
+            )
         if panel.markers and not informative:
             problems.append(
                 "The locked test uses markers, though on all subjects none is shown to add "

@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from ...base.files import write_text
-from ..results.record import STUDY_FORMAT, UNCHECKED, VALIDATION_FORMAT
+from ..results.record import STUDY_FORMAT, VALIDATION_FORMAT
 
 _WORK = ".unfinished"
 _JOURNAL = f"{_WORK}/moving"  # exists while files are being moved, and lists those that are ours
@@ -43,7 +43,9 @@ def require_unused(folder: Path, overwrite: bool) -> None:
 
 def require_apart(folder: Path, names: Iterable[str], inputs: Iterable[Path]) -> None:
     """Refuse to write results over a file that they are made from."""
-    present = [folder / name for name in names if (folder / name).exists()]
+    present = [
+        path for name in (*names, *written_earlier(folder)) if (path := folder / name).exists()
+    ]
     for path in inputs:
         if path.exists() and any(map(path.samefile, present)):
             raise FileExistsError(
@@ -70,7 +72,10 @@ def written_earlier(folder: Path) -> dict[str, str]:
     listed: list[tuple[str, str]] = []
     for name, stored in _RECORDS.items():
         with suppress(OSError, ValueError, LookupError, AttributeError):  # absent, or not ours
-            listed += [*stored.read(folder / name)["files"].items(), (name, UNCHECKED)]
+            listed += [
+                *stored.read(folder / name)["files"].items(),
+                (name, digest_of(folder / name)),
+            ]
     with suppress(OSError, ValueError):
         listed += json.loads((folder / _JOURNAL).read_text(encoding="utf-8"))
     return {
@@ -78,7 +83,7 @@ def written_earlier(folder: Path) -> dict[str, str]:
         for name, digest in listed
         if (path := folder / name).is_file()
         and path.resolve().is_relative_to(folder.resolve())
-        and digest in (UNCHECKED, digest_of(path))
+        and digest == digest_of(path)
     }
 
 
@@ -109,7 +114,9 @@ def staged(folder: Path, last: str, overwrite: bool, stale: Iterable[str] = ()) 
         if (path := folder / name).exists() and (path.is_dir() or digest_of(path) != new.get(name)):
             set_aside(path)
     for name in sorted(new, key=lambda name: name == last):
-        (folder / name).parent.mkdir(exist_ok=True)
+        if (parent := (folder / name).parent).is_file():
+            set_aside(parent)
+        parent.mkdir(exist_ok=True)
         (stage / name).replace(folder / name)
     shutil.rmtree(folder / _WORK, ignore_errors=True)
 

@@ -20,6 +20,7 @@ _TABLES = (
 )
 STUDY_FILES = (
     *("study.json", "panel.json", "posterior.nc", "report.html"),
+    *("figures/npc.svg", "figures/stability.svg"),  # the figures that not every study has
     *(f"tables/{name}.csv" for name in _TABLES.split()),
 )
 
