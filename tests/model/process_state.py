@@ -31,6 +31,12 @@ class WatchedSettings(type(numba.config)):
         super().__setattr__(name, value)
 
 
+class WatchedFilters(warnings.catch_warnings):
+    def __enter__(self):
+        changes.append("catch_warnings")
+        return super().__enter__()
+
+
 def settings():
     loggers = {"root": logging.root} | logging.root.manager.loggerDict
     configured = {
@@ -60,6 +66,7 @@ if __name__ == "__main__":
     before = settings()
     sys.addaudithook(note_event)
     numba.config.__class__ = WatchedSettings
+    warnings.catch_warnings = WatchedFilters
     sample(sys.argv[1], Problem(design, outcome, 1, 5.0, 2.5, Shrinkage(1.0, 1.0)))
     after = settings()
     changes += [name for name in before | after if before.get(name) != after.get(name)]

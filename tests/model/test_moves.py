@@ -20,7 +20,7 @@ from bayespanel.model.engines.embedded.polya_gamma import polya_gamma
 MOVES = ["hamiltonian", "partial_hamiltonian", "sweep", "swap", "tau", "tail"]
 # Each is a slip that leaves the sampler running and looking healthy.
 FAULTS = [
-    ("hamiltonian.py", "log_ratio = leapfrog(", "log_ratio = 0.5 * leapfrog("),
+    ("hamiltonian.py", "log_ratio = leapfrog(", "log_ratio = work.position[2 * count] + leapfrog("),
     ("hamiltonian.py", "state, threshold, work)", "state, 4 * threshold, work)"),
     ("sweep.py", "ratio *= (1.0 + proposed) / (1.0 + local)", "pass"),
     ("swap.py", "< lottery_odds * math.exp", "< math.exp"),

@@ -51,6 +51,11 @@ class StanEngine:
         The first target for the acceptance rate. If Stan diverges, the fit is redone with the
         next higher of 0.95, 0.99 and 0.999.
     max_treedepth : int
+
+    Attributes
+    ----------
+    takes_weights : bool
+        Whether the program can follow `sample_weight`, and use all the rows of a subject.
     """
 
     program: str | Path | None = None

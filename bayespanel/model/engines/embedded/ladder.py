@@ -47,7 +47,7 @@ def build_ladder(data: Data, prior: Shrinkage, curvature: float) -> Ladder:
         global_scale=min(0.5, 2.5 / curvature**0.5),
         sweep_chance=0.1 * data.n_subjects / augmentation_draws(data),
         # A marker is then on for every three subjects, unless the prior expects more.
-        warm_up_ceiling=max(data.n_subjects / (2 * n_markers), 10 * prior.global_scale),
+        warm_up_ceiling=max(data.capacity / (2 * n_markers), 10 * prior.global_scale),
     )
 
 

@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 from filelock import FileLock
 
-from ....outcomes.binary import read_outcome
+from ....outcomes.binary import BinaryOutcome
 from ....runtime.cluster import Parcel
 from ....runtime.runner import run_tasks
 from ..problem import Draws, Problem, Shrinkage
@@ -20,7 +20,9 @@ from .state import Data
 
 def run_one_iteration() -> None:
     prior = Shrinkage(global_scale=1.0, global_df=1.0)
-    smallest = Problem(np.array([[-1.0], [1.0]]), read_outcome([0, 1]), 0, 1.0, 1.0, prior)
+    is_case = np.array([False, True])
+    outcome = BinaryOutcome(response=is_case, classes=is_case, stated_case=None)
+    smallest = Problem(np.array([[-1.0], [1.0]]), outcome, 0, 1.0, 1.0, prior)
     data = Data.for_problem(smallest)
     Chain(data, prior, seed=0).run(data, 1)
 

@@ -24,6 +24,11 @@ class Data(NamedTuple):
     fixed_precision: np.ndarray  # prior precision of the intercept and each covariate
     association: np.ndarray  # (column,) weighted dot product with the centred outcome
 
+    @property
+    def capacity(self) -> float:
+        """How many outcomes there are to fit. Rows that share a weight of 1 count once."""
+        return float(np.minimum(self.weight, 1).sum())
+
     @classmethod
     def for_problem(cls, problem: Problem) -> "Data":
         rows = problem.checked_rows()

@@ -39,7 +39,7 @@ def initial_tuning(data: Data, prior: Shrinkage) -> Tuning:
     scale[n_columns:-2] *= prior.has_local
     scale[-2:] = n_markers > 0, n_markers > 0 and prior.has_slab
     pool_size = min(n_markers, POOL_SIZE)
-    tail_turns = 16 * (prior.has_local and n_markers > 2 * data.n_subjects)
+    tail_turns = 16 * (prior.has_local and n_markers > 2 * data.capacity)
     tuning = Tuning(
         step_size=np.array([0.1]),
         steps=np.array([6.0]),
@@ -60,6 +60,7 @@ def initial_tuning(data: Data, prior: Shrinkage) -> Tuning:
 def set_geometry(tuning: Tuning, data: Data, coefs: np.ndarray) -> None:
     """Set each column's centre and information from a few recent draws."""
     weights = working_weights(data, coefs @ data.columns).mean(axis=0).astype(np.float32)
+    weights += np.float32(1e-30) * data.columns[0]  # tiny ones round to zero
     tuning.centre[1:] = data.columns[1:] @ weights / weights.sum()
     curvature = np.einsum("ji,ji,i->j", data.columns, data.columns, weights)
     curvature = (curvature - tuning.centre**2 * weights.sum()).clip(min=0)
