@@ -21,6 +21,7 @@ TIMINGS = {
 SIMULATIONS = {
     "calibration": "exactness.calibration",
     "convergence": "exactness.convergence",
+    "wide-noise": "exactness.wide_noise",
     "intervals": "intervals.coverage",
     "confidence-sets": "confidence_sets.coverage",
     "guarantees": "guarantees.violations",
