@@ -60,6 +60,17 @@ def settings_from_json(stored: dict[str, Any]) -> dict[str, Any]:
     return settings
 
 
+def _as_netcdf(tree: Any) -> io.BytesIO:
+    """`to_netcdf` would import Dask's scheduler if that is installed, which resets some loggers."""
+    from h5netcdf import File
+    from xarray.backends import H5NetCDFStore
+
+    with File(content := io.BytesIO(), "w") as file:
+        for node in tree.subtree:
+            node.to_dataset().dump_to_store(H5NetCDFStore(file, node.path, mode="w"))
+    return content
+
+
 def save(model: Any, path: Path) -> None:
     tree = model.posterior_
     terms = model.preprocessor_.terms_.assign(shrinkage=model.shrinkage_)
@@ -81,8 +92,7 @@ def save(model: Any, path: Path) -> None:
         "diagnostics": asdict(model.diagnostics_),
     }
     tree.attrs["bayespanel"] = json.dumps(description, default=_plain)
-    tree.to_netcdf(content := io.BytesIO(), engine="h5netcdf")
-    write_bytes(path, content)
+    write_bytes(path, _as_netcdf(tree))
 
 
 def load(estimator_type: type, path: Path) -> Any:

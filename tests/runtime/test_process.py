@@ -11,7 +11,7 @@ SCRIPT = """if True:
     from support import quick_study, study_table
 
     def state():
-        loggers = logging.root, *map(logging.getLogger, ("cmdstanpy", "numba", "matplotlib"))
+        loggers = logging.root, *map(logging.getLogger, ("cmdstanpy", "numba", "tornado"))
         return {
             "switch interval": sys.getswitchinterval(),
             "environment": dict(os.environ),
