@@ -60,6 +60,18 @@ def settings_from_json(stored: dict[str, Any]) -> dict[str, Any]:
     return settings
 
 
+def _netcdf(tree: Any) -> io.BytesIO:
+    """In memory, as HDF5 crashes on a full disk. Under Dask, `to_netcdf` needs a real file."""
+    import h5netcdf
+    from xarray.backends import H5NetCDFStore
+
+    with h5netcdf.File(content := io.BytesIO(), "w") as file:
+        for node in tree.subtree:
+            group = file if node.is_root else file.create_group(node.path)
+            node.to_dataset(inherit=False).dump_to_store(H5NetCDFStore(group, mode="w"))
+    return content
+
+
 def save(model: Any, path: Path) -> None:
     tree = model.posterior_
     terms = model.preprocessor_.terms_.assign(shrinkage=model.shrinkage_)
@@ -81,8 +93,7 @@ def save(model: Any, path: Path) -> None:
         "diagnostics": asdict(model.diagnostics_),
     }
     tree.attrs["bayespanel"] = json.dumps(description, default=_plain)
-    tree.to_netcdf(content := io.BytesIO(), engine="h5netcdf")
-    write_bytes(path, content)
+    write_bytes(path, _netcdf(tree))
 
 
 def load(estimator_type: type, path: Path) -> Any:
