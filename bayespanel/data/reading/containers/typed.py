@@ -21,11 +21,16 @@ def _require_size(rows: int, columns: int) -> None:
 
 
 def read_parquet(content: bytes) -> FrameGrid:
-    from pyarrow import BufferReader, parquet
+    from pyarrow import ArrowException, BufferReader, parquet
 
-    file = parquet.ParquetFile(BufferReader(content))
-    _require_size(file.metadata.num_rows, file.metadata.num_columns)
-    frame = file.read(use_threads=False, use_pandas_metadata=True).to_pandas(self_destruct=True)
+    try:
+        file = parquet.ParquetFile(BufferReader(content))
+        _require_size(file.metadata.num_rows, file.metadata.num_columns)
+        table = file.read(use_threads=False, use_pandas_metadata=True)
+        table.validate(full=True)
+        frame = table.to_pandas(self_destruct=True)
+    except ArrowException as error:
+        raise ValueError(f"it is damaged, or not Parquet ({error}).") from None
     return FrameGrid(frame.reset_index(drop=not any(frame.index.names)))
 
 
