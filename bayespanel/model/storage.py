@@ -60,14 +60,15 @@ def settings_from_json(stored: dict[str, Any]) -> dict[str, Any]:
     return settings
 
 
-def _as_netcdf(tree: Any) -> io.BytesIO:
-    """`to_netcdf` would import Dask's scheduler if that is installed, which resets some loggers."""
-    from h5netcdf import File
+def _netcdf(tree: Any) -> io.BytesIO:
+    """In memory, as HDF5 crashes on a full disk. `to_netcdf` would load Dask, and its loggers."""
+    import h5netcdf
     from xarray.backends import H5NetCDFStore
 
-    with File(content := io.BytesIO(), "w") as file:
+    with h5netcdf.File(content := io.BytesIO(), "w") as file:
         for node in tree.subtree:
-            node.to_dataset().dump_to_store(H5NetCDFStore(file, node.path, mode="w"))
+            group = file if node.is_root else file.create_group(node.path)
+            node.to_dataset(inherit=False).dump_to_store(H5NetCDFStore(group, mode="w"))
     return content
 
 
@@ -92,7 +93,7 @@ def save(model: Any, path: Path) -> None:
         "diagnostics": asdict(model.diagnostics_),
     }
     tree.attrs["bayespanel"] = json.dumps(description, default=_plain)
-    write_bytes(path, _as_netcdf(tree))
+    write_bytes(path, _netcdf(tree))
 
 
 def load(estimator_type: type, path: Path) -> Any:
