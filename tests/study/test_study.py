@@ -37,7 +37,8 @@ def test_pure_noise_finds_nothing():
     assert result.panel is None
     assert result.record.headline.suggested_size == 0
     sizes = result.tables["selection"]
-    assert (sizes["c_statistic_lower"] < 0.5).all()
+    assert sizes["c_statistic"][0] == 0.5
+    assert (sizes["c_statistic_lower"][1:] < 0.5).all()
     assert (sizes["log_likelihood_bits"] < sizes["log_likelihood_bits"][0] + 3).all()
 
 
