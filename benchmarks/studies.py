@@ -135,7 +135,7 @@ def _repeated(function: Callable, population: Population, count: int) -> list:
 
 @cache
 def _studies(population: Population) -> pd.DataFrame:
-    count = STUDIES // 2 if population in REPEATED.values() else STUDIES
+    count = STUDIES // 2 if population in REPEATED.values() or population.markers > 20 else STUDIES
     return pd.DataFrame(_repeated(one_study, population, count))
 
 

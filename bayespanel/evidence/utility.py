@@ -25,11 +25,13 @@ def shares_beyond(data: Predictions, bayes_factors: np.ndarray, confidence: floa
     if not (bayes_factors >= 1).all():
         raise ValueError("Give Bayes factors of 1 or more: both directions are reported.")
     rows, is_case = {}, data.outcome.is_case
+    # The range over the folds, below, carries most of the training noise.
+    sample = Sample.of(data.outcome, min(data.sample.training_noise, 0.5))
     for factor in bayes_factors:
         for favours, sign in ("case", 1), ("control", -1):
             beyond = sign * data.evidence_nats > np.log(factor)
             for among, member in ("cases", is_case), ("controls", ~is_case):
-                share = share_of(Sample.of(data.outcome), beyond, member, confidence)
+                share = share_of(sample, beyond, member, confidence)
                 if (probed := data.probed_evidence) is not None:
                     own = probed[:, member[probe_rows(data.outcome)]]
                     share = _across_folds(share, (sign * own > np.log(factor)).mean(axis=1))
