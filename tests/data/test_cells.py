@@ -167,3 +167,17 @@ def test_a_refusal_shows_the_first_rows_and_the_option(tmp_path):
     for options in {"header_row": 9}, {"values": "Z2"}, {"values": "A1"}, {"values": "2B"}:
         with pytest.raises(ValueError, match=r"no header|no values at|as in a spreadsheet"):
             read(tmp_path, content, **options)
+
+
+def test_minus_one_among_logarithms_is_no_code():
+    rng = np.random.default_rng(0)
+    npx = rng.normal(2, 0.6, (40, 9)).round(1)
+    npx[0, :3] = -1, -1, -0.4
+    for values in npx, np.log2(rng.poisson(3, (40, 5)) + 0.5).round(2):
+        assert not suspected_codes(values).any()
+
+
+@pytest.mark.parametrize("code", [-1, -9, -99.9, 99998])
+def test_codes_are_found_beside_zeros(code):
+    values = np.r_[code, code, 0, np.random.default_rng(0).lognormal(2, 0.5, 40)]
+    assert np.flatnonzero(suspected_codes(values[:, None])).tolist() == [0, 1]

@@ -123,3 +123,13 @@ def test_a_study_takes_an_anndata():
     result = quick_study(data, draws=200, chains=2)
     assert result.tables["columns"].at["depth", "reason"] == "describes the sample"
     assert result.panel.predict(data).index.tolist() == table.index.tolist()
+
+
+def test_a_ct_of_zero_stops_the_study():
+    table = study_table().assign(miR21Ct=np.random.default_rng(0).uniform(22, 36, 240))
+    table.loc[3, "miR21Ct"] = 0
+    with pytest.raises(ValueError, match=r"'miR21Ct' in 'S003'.*write Undetermined"):
+        check(table)
+    assert "miR21Ct" in check(table, real_values=[0]).cohort.X
+    for name in "CtBP1", "dCt":
+        assert name in check(table.rename(columns={"miR21Ct": name})).cohort.X

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...base.messages import counted, listed
-from ...data.cycles import cycle_columns
+from ...data.cycles import cycle_columns, zero_is_a_code
 from ...data.frames import numeric_values
 from ...data.levels import label_keys
 from ...data.missing_codes import suspected_codes
@@ -31,7 +31,11 @@ def row_names(table: pd.DataFrame, vendors_id: str | None) -> pd.Index:
 
 
 def _refuse_codes(values: np.ndarray, names: Sequence[str], rows: pd.Index) -> None:
-    if not (coded := suspected_codes(values)).any():
+    coded = suspected_codes(values)
+    for j in np.flatnonzero((values == 0).any(axis=0)).tolist():
+        if zero_is_a_code(names[j], values[:, j]):
+            coded[:, j] |= values[:, j] == 0
+    if not coded.any():
         return
     code = values[coded][0]
     cells = coded & (values == code)
@@ -41,7 +45,7 @@ def _refuse_codes(values: np.ndarray, names: Sequence[str], rows: pd.Index) -> N
     ]
     options = " ".join(f"--missing-code {c:.10g}" for c in np.unique(values[coded]))
     raise ValueError(
-        f"{code:.10g} fills {cells.sum()} cells and lies far from the other values: "
+        f"{code:.10g} fills {counted(cells.sum(), 'cell')} and lies far from the other values: "
         f"{'; '.join(places[:5])}. If it means missing, give {options} (missing_codes in "
         f"read_table). If it is a measurement, give --real-value {code:.10g} (real_values). For "
         "a qPCR well that did not amplify, write Undetermined."
