@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from ..data.cycles import zero_is_a_code
 from ..data.frames import is_numeric
 from ..data.missing_codes import CODES, lies_far
 from ..features.formula import Formula
@@ -38,6 +39,8 @@ def never_negative(formula: Formula, frame: pd.DataFrame, is_olink: bool) -> lis
 def looks_coded(term: NumberTerm, cells: np.ndarray) -> np.ndarray:
     coded = (np.abs(cells) >= _SMALLEST_CODE) & np.isfinite(cells)
     coded[coded] = np.isin(cells[coded], CODES) & lies_far(cells[coded], *term.training_range)
+    if term.training_range[0] > 0 and zero_is_a_code(term.column, term.training_range):
+        coded |= cells == 0
     return coded
 
 
@@ -53,7 +56,8 @@ def other_scale(term: NumberTerm, values: np.ndarray, means: Sequence[float], sd
 
     A batch may be all cases or all controls, so its median is held against the nearer of the two
     `means`. It must lie a standard deviation beyond, with three standard errors to spare, or else
-    nearly all values must be out of range; and amounts must differ by a factor as well.
+    nearly all values must be out of range; and amounts must differ by a factor as well, unless a
+    marker's lie very far out, as logarithms to another base do.
     """
     (low, high), logged = term.training_range, term.arithmetic.logged
     values = values[np.isfinite(values) & (values != 0)]
@@ -65,11 +69,15 @@ def other_scale(term: NumberTerm, values: np.ndarray, means: Sequence[float], sd
     usual = float(np.exp(nearest)) if logged else nearest
     needed = 1 + 3 * 1.25 / np.sqrt(len(values))
     outside = max((values < low).mean(), (values > high).mean())
+    very_far = abs(centre - nearest) > (needed + 2) * sd
     if low < 0 and not logged:
-        plain = abs(centre - nearest) > (needed + 2) * sd
+        plain = very_far
+    elif usual < median <= high and (low <= 0 or not logged):
+        plain = False  # the means count zeros, and a batch may be all smokers or all of stage 4
     else:
         by_a_factor = not usual / _FACTOR < median < usual * _FACTOR
         plain = by_a_factor and (abs(centre - nearest) > needed * sd or outside >= 0.8)
+        plain |= very_far and outside >= 0.8 and term.role == "marker"
     return (
         f"{term.column!r} has a median of {median:.4g}, where the study's values were around "
         f"{usual:.4g} and ran from {low:.4g} to {high:.4g}"

@@ -154,3 +154,13 @@ def test_a_full_disk_gives_a_message(tmp_path):
     )
     assert "cannot be written" in said
     assert not list(tmp_path.rglob("*.partial.*"))
+
+
+def test_indicators_logarithms_and_cycles():
+    X, y = simulate(200, 2, (1.5, -1.0))
+    table = pd.DataFrame({"lfq": 25 + X["m0"], "g_Ct": 28 + X["m1"]})
+    table["smokes"] = np.resize([1, 0, 0, 0, 0], 200)
+    test = locked(table, y, covariates=["smokes"])
+    assert not test.doubts_about_scale(table[table["smokes"] == 1])
+    assert "'lfq'" in test.doubts_about_scale(table.assign(lfq=table["lfq"] * np.log(2)))
+    assert test.predict(table.head(1).assign(g_Ct=0))["call"].tolist() == ["no result"]
