@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 GAPS = frozenset({"", "na", "n/a", "nan", "null", "#n/a", "<na>"})
 NUMERIC_GAPS = GAPS | {
     *"-–—.?",
-    *("--", "---", "none", "n.a.", "missing", "unknown", "not available"),
+    *("--", "---", "none", "n.a.", "missing", "unknown", "not available", "no data"),
     *("#div/0!", "#value!", "#num!", "#ref!"),  # a workbook gives these as empty cells
     *("***", "tag"),  # Bio-Plex's and Nightingale's words for a value that could not be had
 }

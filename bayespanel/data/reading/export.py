@@ -1,6 +1,6 @@
 """A file that is being read: its cells, what the user said of it, and tables cut from it."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from ...base.messages import listed
 from ..frames import as_frame
 from .choosing import RowFilters
 from .cleaning import Notation, blank_codes, replaced, text_positions, tidied, tidy_name
-from .containers.grid import Grid
+from .containers.grid import FrameGrid, Grid
 from .decimals import decimal_mark
 from .margins import end_of_samples, holds_units
 from .sheet import Sheet
@@ -42,11 +42,13 @@ class Export:
         ragged: bool = False,
         margins: Collection[str] = (),
         long: bool = False,
+        gaps: Mapping[int, str] | None = None,
     ) -> Sheet:
         """`rows`, by default all under `header`, with tidy cells and the user's filters applied.
 
         `names` stand in for the header's. The columns at `labels` are kept as written. `ragged`
         rows may be short. `margins` are what to look for and skip: "units" and "totals".
+        `gaps` has, by position, what an empty cell stands for in a column.
         """
         self.header = header
         rows = range(header + 1, len(self.grid)) if rows is None else rows
@@ -61,10 +63,13 @@ class Export:
         frame, notes, decimal = grid.block(rows, len(names), text, self.source.decimal)
         frame = frame.reset_index(drop=True)
         tidy = {j: tidied(frame[j], j in verbatim) for j in text_positions(frame)}
-        if decimal is None and self.grid.separator:
-            cells = (tidy[j].unique() for j in tidy.keys() - text)
-            decimal = decimal_mark(cells, self.grid.separator, final=True)
+        if decimal is None and not isinstance(self.grid, FrameGrid):
+            columns = (tidy[j].unique() for j in tidy.keys() - text)
+            decimal = decimal_mark(columns, self.grid.separator or ",", final=True)
         self.notation = self.notation._replace(decimal=decimal or ".")
+        for j, meaning in (gaps or {}).items():
+            cells = tidy.get(j, frame[j])
+            tidy[j] = cells.astype(object).mask(cells.isna(), meaning)
         sheet = Sheet(_named(replaced(frame, tidy), names), notes)
         _skip_margins(sheet, margins, self.notation.decimal)
         if sheet.frame.empty:

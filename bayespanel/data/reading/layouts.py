@@ -1,5 +1,6 @@
 """Bringing a table to one row a sample, from markers in rows or from long form."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -9,6 +10,7 @@ from ...base.limits import require_within_limits
 from ...base.messages import counted, listed
 from ..cells import GAP, NUMBER
 from ..frames import as_frame, is_numeric
+from ..levels import label_keys
 from .cleaning import Notation, as_text, text_positions, tidied, tidy_name
 from .sheet import Sheet
 
@@ -75,7 +77,8 @@ def turn(
         for j in np.flatnonzero(~numeric):
             values[j], text[j] = _numbers_and_text(block.iloc[:, j], notation)
     described = {
-        name: tidied(pd.Series(list(cells), dtype=object)) for name, cells in (labels or {}).items()
+        name + " label" * (name == SAMPLE_COLUMN): tidied(pd.Series(list(cells), dtype=object))
+        for name, cells in (labels or {}).items()
     }
     about = pd.DataFrame({SAMPLE_COLUMN: list(samples)} | described)
     names = list(map(tidy_name, markers.tolist()))
@@ -109,6 +112,14 @@ def _averaged(
     return means, text.to_numpy(dtype=object)
 
 
+def _name_mixed_units(sheet: Sheet, marker: str) -> None:
+    if unit := sheet.column("unit", "units"):
+        counts = label_keys(sheet.frame[unit]).groupby(sheet.frame[marker]).nunique()
+        if len(mixed := counts.index[counts > 1]):
+            sheet.note(f"Not converted, though {unit!r} differs by row", mixed, "marker")
+            warnings.warn(sheet.notes[-1], stacklevel=2)
+
+
 def spread(
     sheet: Sheet,
     notation: Notation,
@@ -132,6 +143,7 @@ def spread(
             f"some rows have no {sample!r} or no {marker!r}. Fill them in, or drop them."
         )
     require_within_limits(len(samples), len(found))
+    _name_mixed_units(sheet, marker)
     markers = as_text(pd.Series(found, dtype=object)).tolist()
     wells = rows * len(markers) + cells
     again = pd.Series(wells).duplicated().to_numpy()

@@ -11,6 +11,7 @@ from ...base.messages import listed
 from ...data.columns import find_columns, match_columns
 from ...data.frames import category_columns
 from ...data.reading.provenance import Provenance
+from ...data.reading.vendors.counts import TOTALS
 from .cell_checks import check_numbers, merged_spellings, row_names, visits_in_ids
 from .column_statistics import column_statistics
 from .design_columns import DATE, SITE, design_columns
@@ -123,6 +124,11 @@ def _choose_markers(
         ),
         ("describes the sample", describes, advice),
         *((reason, design == reason, advice) for reason in design.unique()),
+        (
+            "reads that count for no gene",
+            pd.Series(_named_like(TOTALS, facts.index), facts.index),
+            "",
+        ),
         ("text", facts["is_text"], advice),
         ("constant", facts["distinct"] < 2, ""),
     ):

@@ -56,10 +56,14 @@ class Grid:
 
     @cached_property
     def corner(self) -> list[list[str]]:
-        """The top left cells, each as a `bare_name`. No row is without a cell."""
-        rows = (self.row(number, _CORNER[1]) for number in range(min(len(self), _CORNER[0])))
-        joined = ("\0".join(row).replace("\t", "").replace("\0", "\t") for row in rows)
-        return [bare_name(row).split("\t") for row in joined]
+        """The top left cells, and the whole first row, whose columns may come in any order."""
+        numbers = range(min(len(self), _CORNER[0]))
+        return [self.bare_row(number, _CORNER[1] if number else None) for number in numbers]
+
+    def bare_row(self, number: int, most: int | None = None) -> list[str]:
+        """Each cell as a `bare_name`. No row is without a cell."""
+        joined = "\0".join(self.row(number, most)).replace("\t", "").replace("\0", "\t")
+        return bare_name(joined).split("\t")
 
     def label(self, number: int) -> str:
         """A row's first cell."""
@@ -88,6 +92,12 @@ class Grid:
     def names(self, header: int, first: int) -> list[str]:
         """The header's cells, one for each column of the rows from `first` on."""
         return self.row(header)
+
+    def positions(self, header: int, *names: Collection[str]) -> list[int]:
+        """For each argument that it has, the column with the first of those bare names."""
+        own = list(map(bare_name, self.names(header, header + 1)))
+        found = ([own.index(name) for name in either if name in own] for either in names)
+        return [places[0] for places in found if places]
 
     def block(
         self, rows: range, width: int, as_text: Collection[int], decimal: str | None

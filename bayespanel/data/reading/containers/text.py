@@ -12,6 +12,7 @@ from charset_normalizer import from_bytes
 
 from ....base.messages import counted, listed
 from ..decimals import decimal_mark
+from ..margins import is_like_one_of
 from .grid import Block, Grid, blank_note, filled
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -179,7 +180,9 @@ class TextGrid(Grid):
         """A row of the wrong width is a remark under the table, or a fault."""
         for earlier, row in enumerate(ragged):
             is_last = row.number - earlier > n_rows
-            is_phrase = " " in row.text.split(self.separator)[0].strip()
+            first = row.text.split(self.separator)[0].strip(' "')
+            names = map(self.label, numbers[: min(row.number - 1 - earlier, 200)])
+            is_phrase = " " in first and not is_like_one_of(first, names)
             if not (is_last and is_phrase and row.actual_columns <= max(width // 2, 1)):
                 raise ValueError(
                     f"the row that starts {row.text[:40]!r} has "

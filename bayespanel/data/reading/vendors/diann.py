@@ -1,11 +1,12 @@
 """DIA-NN's matrices of protein groups, genes or precursors, and its main report."""
 
-from ...columns import bare_name
+import re
+
 from ..containers.grid import Grid
 from ..export import Export, Vendor
-from ..layouts import spread, turn, without_numbers
+from ..layouts import spread, turn
 from ..sheet import Sheet
-from .intensities import add_short_names, blank_zeros, file_stem
+from .intensities import RAW_FILE, add_short_names, blank_zeros, file_stem, sample_columns
 
 _ANNOTATIONS = {
     *("proteingroup", "proteinids", "proteinnames", "genes", "firstproteindescription"),
@@ -13,13 +14,16 @@ _ANNOTATIONS = {
     *("modifiedsequence", "precursorcharge", "precursorid"),
 }
 _CONTAMINANT = r"cRAP|Cont(am)?_|CON__"  # DIA-NN's own tag, and those of the usual databases
+_RUN = re.compile(rf"{RAW_FILE.pattern}|^(/|[a-z]:\\)")
 _Q_VALUE = 0.01  # as for DIA-NN's own matrices
 
 
 def _header(grid: Grid) -> int | None:
-    last = "".join(grid.row(0)[-1:]) if grid.corner[0][0] == "genes" else ""
-    if file_stem(last) != last:  # a matrix of genes has only its runs' paths to be known by
-        return 0
+    # A matrix of genes has only its runs' files to be known by.
+    if "genes" in grid.corner[0]:
+        runs = sum(bool(_RUN.search(name)) for name in grid.head[0])
+        if 2 * runs > sum(name not in _ANNOTATIONS for name in grid.corner[0]):
+            return 0
     return grid.row_with(["proteingroup"], ["proteinids", "proteinnames", "genes", "pgmaxlfq"])
 
 
@@ -47,8 +51,7 @@ def _read(export: Export) -> Sheet:
     if is_report:
         _from_report(sheet, export, protein)
         return sheet
-    words = without_numbers(sheet, export.notation)
-    samples = [n for n in sheet.frame if bare_name(n) not in _ANNOTATIONS and n not in words]
+    samples = sample_columns(sheet, export.notation, _ANNOTATIONS)
     blank_zeros(sheet, samples, export.notation)
     turn(sheet, export.notation, sheet.frame[sheet.column("precursorid") or protein], samples)
     add_short_names(sheet, "run", list(map(file_stem, samples)))

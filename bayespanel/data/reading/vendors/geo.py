@@ -1,5 +1,6 @@
 """A series matrix from the Gene Expression Omnibus."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 from ..cleaning import tidy_name
@@ -11,10 +12,18 @@ from ..sheet import Sheet
 _BEGIN, _END = "!series_matrix_table_begin", "!series_matrix_table_end"
 
 
+def _by_name(entries: Iterable[str]) -> dict[str, str]:
+    """A name that comes again is numbered."""
+    values, seen = {}, Counter[str]()
+    for name, _, value in (entry.partition(":") for entry in entries if ":" in entry):
+        seen[name := tidy_name(name)] += 1
+        values[f"{name} {seen[name]}" if seen[name] > 1 else name] = value
+    return values
+
+
 def named_values(entries: Iterable[Iterable[str]]) -> dict[str, list[object]]:
     """Columns from each sample's `name: value` entries, which may come in any order."""
-    pairs = ([entry.partition(":") for entry in sample if ":" in entry] for sample in entries)
-    samples = [{tidy_name(name): value for name, _, value in sample} for sample in pairs]
+    samples = list(map(_by_name, entries))
     names = dict.fromkeys(name for sample in samples for name in sample)
     return {name: [sample.get(name) for sample in samples] for name in names}
 
@@ -41,7 +50,12 @@ def _read(export: Export) -> Sheet:
     ]
     kept = {"!Sample_title": "title", "!Sample_source_name_ch1": "source"}
     labels = {kept[label]: list[object](cells) for label, cells in rows if label in kept}
-    traits = [cells for label, cells in rows if label == "!Sample_characteristics_ch1"]
+    # Older series have bare words here, and two-colour arrays a second channel.
+    traits = [
+        [cell if ":" in cell or not cell else f"characteristic: {cell}" for cell in cells]
+        for label, cells in rows
+        if label.startswith("!Sample_characteristics_ch")
+    ]
     labels |= named_values(zip(*traits, strict=True))
     turn(sheet, export.notation, sheet.frame.iloc[:, 0], samples, labels)
     return sheet

@@ -1,12 +1,17 @@
 """What the tables of mass spectrometry and sequencing share."""
 
 import re
+from collections.abc import Collection
 
 import pandas as pd
 
 from ....base.messages import counted
+from ...columns import bare_name
 from ..cleaning import Notation, replaced, text_positions
+from ..layouts import without_numbers
 from ..sheet import Sheet
+
+RAW_FILE = re.compile(r"(?i)(\.(d|raw|wiff2?|mzml|dia|bam|sam))+$")
 
 
 def blank_zeros(sheet: Sheet, columns: list[str], notation: Notation) -> None:
@@ -30,5 +35,15 @@ def add_short_names(sheet: Sheet, column: str, names: list[str]) -> None:
 
 
 def file_stem(path: str) -> str:
-    name = re.split(r"[\\/]", path)[-1]
-    return re.sub(r"(?i)(\.(d|raw|wiff2?|mzml|dia|bam|sam))+$", "", name)
+    return RAW_FILE.sub("", re.split(r"[\\/]", path)[-1])
+
+
+def sample_columns(sheet: Sheet, notation: Notation, annotations: Collection[str]) -> list[str]:
+    """All but the `annotations`, which are bare names, and those that a user or a script added."""
+    names = [name for name in sheet.frame if bare_name(name) not in annotations]
+    files = {name for name in names if RAW_FILE.search(name)}
+    words = {"column 1", *without_numbers(sheet, notation)} - files
+    if 2 * len(files) > len(names):
+        words = set(names) - files
+    sheet.note("Skipped as notes on the markers", [n for n in names if n in words], "column")
+    return [name for name in names if name not in words]

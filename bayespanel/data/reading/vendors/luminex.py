@@ -9,8 +9,9 @@ from ..sheet import Sheet
 
 _PREFERRED = "result", "netmfi", "median"  # the first is the concentration
 _NOT_ANALYTES = {"location", "sample", "totalevents", "notes"}
-_CALIBRATION = r"(b|s|(blank|background|standard|std)[ _]?\d*)$"
-_CONTROL, _MOST_CONTROLS = r"control\d$", 3  # with more, they are the study's own controls
+_CALIBRATION = r"(blank|background|standard|std)[ _]?\d*$"
+# Names of a kit's wells, unless the plate also has others of their series: those are a study's.
+_UNLESS_A_SERIES = (r"control[1-3]$", r"control\d+$"), (r"[bs]$", r"[abd-z]$")
 
 
 def _recognises(grid: Grid) -> bool:
@@ -42,11 +43,17 @@ def _read(export: Export) -> Sheet:
     sheet = export.table(blocks[chosen][0], blocks[chosen][1:], labels=[0, 1], ragged=True)
     sheet.notes.append(f"The values are those of the block {chosen!r}; --sheet names another.")
     sample = sheet.frame.columns[1]
-    controls = sheet.matches(sample, _CONTROL)
-    controls &= sheet.frame[sample][controls].nunique() <= _MOST_CONTROLS
-    sheet.drop_samples(controls | sheet.matches(sample, _CALIBRATION), sample, "control well")
+    controls = sheet.matches(sample, _CALIBRATION)
+    for own, series in _UNLESS_A_SERIES:
+        wells = sheet.matches(sample, own)
+        controls |= wells & (wells == sheet.matches(sample, series)).all()
+    sheet.drop_samples(controls, sample, "control well")
     analytes = [name for name in sheet.frame if bare_name(name) not in _NOT_ANALYTES]
     sheet.frame = sheet.frame.melt(sample, analytes, "Analyte", "Value of the analyte")
+    if len(sheet.frame) and sheet.frame.iloc[:, -1].isna().all():
+        raise ValueError(
+            f"its block {chosen!r} is empty. With --sheet, name another of {listed(blocks, 20)}."
+        )
     spread(sheet, export.notation, sheet.frame.columns.tolist(), average=True)
     return sheet
 

@@ -13,7 +13,8 @@ def _id_cell(grid: Grid) -> tuple[int, int] | None:
     for number, row in enumerate(grid.corner[:30]):
         if "sampleid" in row[:5]:
             j = row.index("sampleid")
-            if ["success"] in (below[j : j + 1] for below in grid.corner[number : number + 5]):
+            below = ("".join(grid.row(n, j + 1)[j:]) for n in range(len(grid))[number : number + 5])
+            if any(bare_name(cell) == "success" and "%" in cell for cell in below):
                 return number, j
     return None
 

@@ -46,8 +46,7 @@ def note_quality(sheet: Sheet, ids: np.ndarray, failed: np.ndarray, warned: np.n
 
 def _read(export: Export) -> Sheet:
     header = _header(export.grid) or 0
-    row = export.grid.corner[header]
-    labels = [row.index(name) for name in ("sampleid", "assay") if name in row]
+    labels = export.grid.positions(header, ["sampleid"], ["assay"])
     sheet = export.table(header, labels=labels, margins=["totals"], long=True)
     ids = sheet.column(*_ASSAY_IDS)
     own = sheet.column("sampleid"), sheet.column("assay") or ids, sheet.column(*_VALUES)

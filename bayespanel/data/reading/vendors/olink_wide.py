@@ -74,7 +74,7 @@ def _read(export: Export) -> Sheet:
     limits = export.notation.parse([lod.get(j, "") for j in assays.index]).values
     masked = {}
     for name, limit, gaps in zip(assays["name"], limits, failed.T, strict=True):
-        masked[name] = frame[name].mask(gaps | sheet.matches(name, "no data$"))
+        masked[name] = frame[name].mask(gaps)
         if (below := export.notation.parse(masked[name]).values < limit).any():
             sheet.beyond_limit[name] = frame.index[below].to_numpy()
     sheet.frame = replaced(frame, masked)
