@@ -51,6 +51,20 @@ def impossible(term: NumberTerm, cells: np.ndarray, is_amount: bool) -> dict[str
     return {"looks like a code for missing": coded, "is negative, which is impossible": negative}
 
 
+def _are_logarithms(values: np.ndarray, means: Sequence[float], sd: float) -> bool:
+    """Whether they are too low and too alike for amounts, yet fit the study as logs of amounts."""
+    if len(np.unique(values)) < max(2 * _FEWEST_TO_JUDGE, len(values) / 3) or values.min() <= 0:
+        return False
+    logs, error = np.log(values), 3 * 1.25 / np.sqrt(len(values))
+    if logs.std() > 0.6 * sd or np.median(logs) + error * logs.std() > min(means) - sd / 3:
+        return False
+    return any(
+        min(means) - error * sd < np.median(natural) < max(means) + error * sd
+        and sd / 2 < natural.std() < 2 * sd
+        for natural in np.outer(np.log([2, np.e, 10]), values)
+    )
+
+
 def other_scale(term: NumberTerm, values: np.ndarray, means: Sequence[float], sd: float) -> str:
     """Why these measurements cannot be on the study's scale, or nothing if they can be.
 
@@ -78,6 +92,7 @@ def other_scale(term: NumberTerm, values: np.ndarray, means: Sequence[float], sd
         by_a_factor = not usual / _FACTOR < median < usual * _FACTOR
         plain = by_a_factor and (abs(centre - nearest) > needed * sd or outside >= 0.8)
         plain |= very_far and outside >= 0.8 and term.role == "marker"
+        plain |= logged and _are_logarithms(values, means, sd)
     return (
         f"{term.column!r} has a median of {median:.4g}, where the study's values were around "
         f"{usual:.4g} and ran from {low:.4g} to {high:.4g}"

@@ -164,3 +164,11 @@ def test_indicators_logarithms_and_cycles():
     assert not test.doubts_about_scale(table[table["smokes"] == 1])
     assert "'lfq'" in test.doubts_about_scale(table.assign(lfq=table["lfq"] * np.log(2)))
     assert test.predict(table.head(1).assign(g_Ct=0))["call"].tolist() == ["no result"]
+
+
+def test_logs_that_lie_within_the_training_range_are_stopped():
+    X, y = simulate(200, 2, (1.0, 0.0))
+    table = pd.DataFrame({"CRP": np.exp(2.6 + 0.8 * X["m0"])})
+    test = locked(table, y)
+    assert "'CRP'" in test.doubts_about_scale(np.log2(table))
+    assert not any(test.doubts_about_scale(table[y == side]) for side in (0, 1))
