@@ -180,3 +180,15 @@ def test_thousands_in_a_workbooks_text_are_asked_about(read):
     with pytest.raises(ValueError, match="--decimal"):
         read(rows, "t.xlsx")
     assert read(rows, "t.xlsx", decimal=",")["a"].tolist() == [985, 1055]
+
+
+def test_padded_ids_beside_names_still_join(read, tmp_path):
+    ids = [f"{number:03}" for number in range(1, 8)] + ["pool"]
+    sheet = write(tmp_path / "sheet.csv", [["id", "dx"], *zip(ids, GROUPS, strict=True)])
+    table = read([["m", *ids], *by_marker(NAMES)], layout="markers-in-rows", samples=sheet)
+    assert table["dx"].tolist() == GROUPS
+
+
+def test_an_olink_assay_without_a_name_goes_by_its_id(read):
+    rows = [["" if cell == "IL6" else cell for cell in row] for row in FILES["olink_wide.xlsx"]]
+    np.testing.assert_array_equal(read(rows)["OID00001"], VALUES[:, 0])

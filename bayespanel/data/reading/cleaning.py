@@ -115,6 +115,7 @@ def _refuse_misreadable(name: str, cells: pd.Series, parsed: Cells) -> None:
 
 
 def _is_zero_padded(cells: pd.Series) -> bool:
+    """Codes such as 007 keep their spelling, also beside a few names."""
     text = cells.dropna().tolist()
     digits = all(isinstance(cell, str) and cell.isdigit() for cell in text)
     return digits and any(cell[0] == "0" != cell for cell in text)
@@ -127,7 +128,7 @@ def settle_types(sheet: Sheet, notation: Notation, text_columns: Collection[str]
     for name in frame.columns[text_positions(frame)].difference(changed, sort=False):
         parsed = notation.parse(cells := frame[name])
         _refuse_misreadable(name, cells, parsed)
-        if not parsed.mostly_numbers or _is_zero_padded(cells):
+        if not parsed.mostly_numbers or _is_zero_padded(cells[~parsed.unread]):
             changed[name] = as_text(cells)
             continue
         stays = parsed.unread | np.isinf(parsed.values)

@@ -30,6 +30,8 @@ def _columns(grid: Grid, top: dict[str, int]) -> pd.DataFrame:
     columns = pd.DataFrame.from_dict(rows, orient="index").T.fillna("")
     columns = columns.reindex(columns=["panel", "assay", "olinkid"], fill_value="")
     columns["is_assay"] = columns["olinkid"].str.match(r"(?i)OID\d")
+    unnamed = columns["is_assay"] & (columns["assay"] == "")
+    columns["assay"] = columns["assay"].mask(unnamed, columns["olinkid"])
     apart = columns["olinkid"].where(columns["is_assay"], columns["panel"])
     names = told_apart(columns["assay"], apart).where(columns["assay"] != "", "")
     again = names.groupby(names).cumcount()
