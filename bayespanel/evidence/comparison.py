@@ -10,6 +10,7 @@ import pandas as pd
 from ..base.messages import listed
 from ..base.result import Estimate, Result
 from .evaluation import Evaluation
+from .training_noise import IMPROVING, stretched
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,7 +20,10 @@ _PAIRED = ("log_likelihood_bits", "c_statistic", "lambda_bits")
 
 def paired_difference(first: Evaluation, second: Evaluation, measure: str) -> Estimate:
     difference = first.data.measure(measure).minus(second.data.measure(measure))
-    return first.data.paired_sample(second.data).estimate(difference, first.confidence)
+    found = first.data.paired_sample(second.data).estimate(difference, first.confidence)
+    # The better model is the one that more subjects would improve more.
+    learning = measure in IMPROVING and first.data.probes is not None
+    return stretched(found, found.value) if learning else found
 
 
 def interval_columns(name: str, estimate: Estimate) -> dict[str, float]:

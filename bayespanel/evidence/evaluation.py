@@ -19,6 +19,7 @@ from . import curves, utility
 from .densities import EvidenceDensities, evidence_densities
 from .error_rates import ErrorRates, count_errors
 from .predictions import Predictions
+from .training_noise import IMPROVING, stretched
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -113,7 +114,8 @@ class Evaluation(Result):
             raise ValueError(f"There is no measure {measure!r}. Choose from {listed(MEASURES)}.")
         sample = self.data.sample
         special = {"c_statistic": sample.proportion, "calibration_slope": sample.symmetric}
-        return special.get(measure, sample.estimate)(self.data.measure(measure), self.confidence)
+        found = special.get(measure, sample.estimate)(self.data.measure(measure), self.confidence)
+        return found if self.data.probes is None else stretched(found, IMPROVING.get(measure, 0))
 
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame(map(self.estimate, MEASURES), pd.Index(MEASURES, name="measure"))

@@ -8,9 +8,18 @@ variance. Shrinkage and selection amplify a lucky sample, and so can do more.
 
 import numpy as np
 
+from ..base.result import Estimate
 from ..outcomes.binary import BinaryOutcome
 
 _MOST_PROBES = 100  # of each class
+_FURTHER = 1.2
+# The measures that improve with every subject learnt from, and the direction in which they do.
+IMPROVING = {
+    "lambda_bits": 1,
+    "log_likelihood_bits": 1,
+    "log_likelihood_gain_bits": 1,
+    "brier_score": -1,
+}
 _MOST_NOISE = 3.0  # the jackknife overstates what is not smooth, such as a change of marker
 
 
@@ -31,3 +40,13 @@ def training_noise(probes: np.ndarray | None, outcome: BinaryOutcome, repeats: i
     centred = np.hstack([scores - scores.mean(axis=1, keepdims=True) for scores in by_class])
     jackknife = (len(probes) / repeats - 1) * centred.var(axis=0).mean()
     return float(min(jackknife / max(centred.var(), 1e-12), _MOST_NOISE))
+
+
+def stretched(estimate: Estimate, direction: float) -> Estimate:
+    """With one side longer: a fold's model learns from fewer subjects than the final one does."""
+    value, lower, upper = estimate
+    if direction > 0:
+        upper = value + _FURTHER * (upper - value)
+    elif direction < 0:
+        lower = value - _FURTHER * (value - lower)
+    return Estimate(value, lower, upper)

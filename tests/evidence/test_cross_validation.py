@@ -157,3 +157,14 @@ def test_evidence_is_right_for_any_estimator_when_cases_have_more_rows(estimator
     once = bp.cross_evaluate(estimator, X, y, cv=folds).predictions["evidence_bits"]
     often = bp.cross_evaluate(estimator, X.iloc[rows], y[rows], cv=folds[rows], groups=rows)
     assert np.abs(often.predictions["evidence_bits"] - once[rows]).mean() < 0.2 < once.std()
+
+
+def test_intervals_cover_on_noise_where_the_training_sets_matter_most():
+    rng, y, covered = np.random.default_rng(0), np.arange(100) % 2, []
+    for _ in range(150):
+        result = bp.cross_evaluate(LogisticRegression(), rng.normal(size=(100, 20)), y, cv=5)
+        estimates = result.estimate("c_statistic"), result.estimate("lambda_bits")
+        covered.append(
+            [e.lower < truth < e.upper for e, truth in zip(estimates, (0.5, 0), strict=True)]
+        )
+    assert np.mean(covered, axis=0).min() > 0.95 - 2.5 * np.sqrt(0.95 * 0.05 / 150)
