@@ -18,6 +18,7 @@ IMPROVING = {
     "lambda_bits": 1,
     "log_likelihood_bits": 1,
     "log_likelihood_gain_bits": 1,
+    "calibration_slope": 1,
     "brier_score": -1,
 }
 _MOST_NOISE = 3.0  # the jackknife overstates what is not smooth, such as a change of marker
