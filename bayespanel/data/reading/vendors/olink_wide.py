@@ -27,7 +27,9 @@ def _top_rows(grid: Grid) -> dict[str, int]:
 def _columns(grid: Grid, top: dict[str, int]) -> pd.DataFrame:
     """For each column: its panel, assay and OlinkID, and a name that no other has."""
     rows = {key: list(map(tidy_name, grid.row(number))) for key, number in top.items()}
-    columns = pd.DataFrame.from_dict(rows, orient="index").T.fillna("")
+    columns = pd.DataFrame(
+        {name: pd.Series(row, dtype=object) for name, row in rows.items()}
+    ).fillna("")
     columns = columns.reindex(columns=["panel", "assay", "olinkid"], fill_value="")
     columns["is_assay"] = columns["olinkid"].str.match(r"(?i)OID\d")
     unnamed = columns["is_assay"] & (columns["assay"] == "")
