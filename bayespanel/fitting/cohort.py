@@ -19,17 +19,8 @@ class Cohort(Bulky):
     outcome: BinaryOutcome
 
     @classmethod
-    def of(
-        cls,
-        X: Any,
-        y: Any,
-        groups: Any,
-        case: Any,
-        sample_weight: Any = None,
-        *,
-        may_guess: bool = False,
-    ) -> Self:
-        outcome, X = read_outcome(y, case, groups, sample_weight, may_guess=may_guess), as_rows(X)
+    def of(cls, X: Any, y: Any, groups: Any, case: Any, *, may_guess: bool = False) -> Self:
+        outcome, X = read_outcome(y, case, groups, may_guess=may_guess), as_rows(X)
         require_aligned(y, X, "X")
         return cls(with_settled_kinds(X), outcome)
 

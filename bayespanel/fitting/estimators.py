@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
 from sklearn.utils.validation import has_fit_parameter
 
-from ..outcomes.binary import BinaryOutcome, require_case
+from ..outcomes.binary import BinaryOutcome, labels_of, require_case
 
 
 class BinaryClassifier(ClassifierMixin, BaseEstimator):
@@ -31,7 +31,7 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
         self.stated_case_ = outcome.stated_case
 
     def _labels(self, is_case: np.ndarray) -> np.ndarray:
-        return self.classes_[(is_case == (self.classes_[1] == self.case_)).astype(int)]
+        return labels_of(is_case, self.classes_, self.case_)
 
 
 class LogOddsClassifier(BinaryClassifier, ABC):

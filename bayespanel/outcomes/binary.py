@@ -95,7 +95,11 @@ class BinaryOutcome(Outcome):
 
     @property
     def y(self) -> np.ndarray:
-        return self.classes[(self.is_case == (self.classes[1] == self.case)).astype(int)]
+        return labels_of(self.is_case, self.classes, self.case)
+
+
+def labels_of(is_case: np.ndarray, classes: np.ndarray, case: Any) -> np.ndarray:
+    return classes[(is_case == (classes[1] == case)).astype(int)]
 
 
 def require_case(classes: np.ndarray, stated_case: Any) -> None:
