@@ -16,9 +16,11 @@ from .decision.rejection.measures import evaluate_rejection as evaluate_rejectio
 from .decision.roc_bands import NPROC as NPROC
 from .decision.roc_bands import np_roc as np_roc
 from .decision.roc_bands import np_roc_from_scores as np_roc_from_scores
+from .decision.targets import Coverage as Coverage
 from .decision.targets import Sensitivity as Sensitivity
 from .decision.targets import Specificity as Specificity
 from .decision.targets import TooFewSubjects as TooFewSubjects
+from .decision.tolerance import IntervalRegressor as IntervalRegressor
 from .decision.umbrella import NeymanPearsonClassifier as NeymanPearsonClassifier
 from .evidence.comparators import PenalizedClassifier as PenalizedClassifier
 from .evidence.comparison import Comparison as Comparison
@@ -39,6 +41,7 @@ from .evidence.planning import LearningCurve as LearningCurve
 from .evidence.planning import cases_needed as cases_needed
 from .evidence.planning import learning_curve as learning_curve
 from .evidence.planning import theoretical_learning_curve as theoretical_learning_curve
+from .evidence.regression import RegressionEvaluation as RegressionEvaluation
 from .features.categories import UnseenLevelWarning as UnseenLevelWarning
 from .features.preprocessor import Preprocessor as Preprocessor
 from .fitting.covariates import MissingCovariateWarning as MissingCovariateWarning
@@ -50,7 +53,9 @@ from .model.engines.stan import StanEngine as StanEngine
 from .model.priors import HierarchicalNormal as HierarchicalNormal
 from .model.priors import Horseshoe as Horseshoe
 from .model.priors import RegularizedHorseshoe as RegularizedHorseshoe
+from .model.regressor import PanelRegressor as PanelRegressor
 from .model.summary import Summary as Summary
+from .outcomes.follow_up import TimeToEvent as TimeToEvent
 from .runtime.progress import progress_bars as progress_bars
 from .selection.classifier import ProjectedClassifier as ProjectedClassifier
 from .selection.path import SelectionPath as SelectionPath
@@ -58,8 +63,10 @@ from .selection.path import select_markers as select_markers
 from .selection.prior_sensitivity import prior_sensitivity as prior_sensitivity
 from .selection.projection import Projection as Projection
 from .selection.projection import project as project
+from .selection.regressor import ProjectedRegressor as ProjectedRegressor
 from .selection.search import MarkerSearch as MarkerSearch
 from .study.inputs.plan import Plan as Plan
+from .study.locked_panel import LockedFormula as LockedFormula
 from .study.locked_panel import LockedPanel as LockedPanel
 from .study.protocol import check_study as check_study
 from .study.protocol import price_pilot as price_pilot

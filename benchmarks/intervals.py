@@ -127,7 +127,7 @@ class Setting(NamedTuple):
 
     def estimates(self, rng: np.random.Generator) -> dict[str, bp.Estimate]:
         (test, current), focus = self.draw(rng), Focus("specificity", self.specificity)
-        paired = head_to_head(test, current, focus, 0.2, 0.2)
+        paired = head_to_head(test, current, focus, 0.2)
         found = test.curve_measures(focus) | test.curve_measures(Focus("sensitivity", 0.9))
         found["partial_c_by_sensitivity"] = found["partial_c"]
         found["partial_c"] = paired["partial_c"].test

@@ -216,6 +216,7 @@ def lab_pack(
 
 # The settings that change a pilot's price. Those of the promise are `plan`'s own.
 _PILOT = "outcome case control id groups covariates markers exclude real_values size marker_shape"
+_PILOT += " time horizon competing matched_sets site weights"
 
 
 @command(study={name: STUDY[name] for name in _PILOT.split()}, reading=READING)

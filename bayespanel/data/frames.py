@@ -127,6 +127,10 @@ def numeric_values(frame: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
     return whole
 
 
+def _is_indexed(rows: Any) -> bool:
+    return isinstance(getattr(rows, "index", None), pd.Index)
+
+
 def require_aligned(y: Any, other: Any, name: str) -> None:
     """Rows pair by position, so two indexes that hold the same names must agree in order."""
     n_rows, n_labels = np.shape(other)[:1], (y if hasattr(y, "shape") else np.asarray(y)).shape[:1]
@@ -134,7 +138,7 @@ def require_aligned(y: Any, other: Any, name: str) -> None:
         raise ValueError(
             f"{name} has {sum(n_rows)} rows but y has {sum(n_labels)}. They must match."
         )
-    indexed = isinstance(y, pd.Series) and isinstance(other, pd.Series | pd.DataFrame)
+    indexed = _is_indexed(y) and _is_indexed(other)
     if indexed and not y.index.equals(other.index) and set(y.index) == set(other.index):
         raise ValueError(
             f"y and {name} list the same subjects in different orders. Sort them alike."
@@ -142,7 +146,7 @@ def require_aligned(y: Any, other: Any, name: str) -> None:
 
 
 def row_index(rows: Any, n_rows: int) -> pd.Index:
-    return rows.index if isinstance(rows, pd.Series | pd.DataFrame) else pd.RangeIndex(n_rows)
+    return rows.index if _is_indexed(rows) else pd.RangeIndex(n_rows)
 
 
 def subject_index(table: pd.DataFrame, id: str | None) -> pd.Index:

@@ -178,15 +178,36 @@ class ThreeWaySplit(NamedTuple):
     test: np.ndarray  # rows of the other class, one a subject
 
 
-def three_way_split(protected: np.ndarray, count: int, groups: Any, seed: int) -> ThreeWaySplit:
-    """Hold out `count` protected subjects, and half of those in the other class."""
-    rng = np.random.default_rng(seed)
+def three_way_split(
+    protected: np.ndarray, others: np.ndarray, count: int, groups: Any, seed: int
+) -> ThreeWaySplit:
+    """Hold out `count` protected subjects, and half of the `others`.
+
+    If every group has both, as matched sets do, those that set the cut-off also test it.
+    """
+    rng, codes = np.random.default_rng(seed), group_codes(groups, len(protected))
     first = hold_out(protected, count, groups, rng)
-    others = ~protected & np.isin(np.arange(len(protected)), first.train)
-    second = hold_out(others, count_subjects(others, groups) // 2, groups, rng)
+    left = np.isin(np.arange(len(protected)), first.train)
+    if np.isin(codes[others], codes[protected]).all() and (others & ~left).any():
+        second = hold_out(others & ~left, count, groups, rng)
+    else:
+        second = hold_out(others & left, count_subjects(others & left, groups) // 2, groups, rng)
     train = np.intersect1d(first.train, second.train)
-    if len(second.test) == 0 or len(np.unique(protected[train])) < 2:
+    if len(second.test) == 0 or not (protected[train].any() and others[train].any()):
         raise ValueError(
             "There are too few subjects to train on, set a cut-off and test it. Add more."
         )
     return ThreeWaySplit(train, first.test, second.test)
+
+
+def connected(links: list[np.ndarray]) -> np.ndarray | None:
+    """One code for all rows that any of the codings joins; -1 joins nothing."""
+    from scipy.sparse import coo_array, csgraph
+
+    if not links:
+        return None
+    n = len(links[0])
+    rows = np.concatenate([np.flatnonzero(codes >= 0) for codes in links])
+    hubs = np.concatenate([(k + 1) * n + codes[codes >= 0] for k, codes in enumerate(links)])
+    graph = coo_array((np.ones(len(rows)), (rows, hubs)), shape=((len(links) + 1) * n,) * 2)
+    return pd.factorize(csgraph.connected_components(graph, directed=False)[1][:n])[0]

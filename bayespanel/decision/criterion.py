@@ -12,16 +12,17 @@ from sklearn.base import clone
 from ..base.messages import listed
 from ..base.result import Result
 from ..data.frames import take_rows
-from ..data.splits import ThreeWaySplit, count_subjects, three_way_split
+from ..data.splits import ThreeWaySplit, count_subjects
 from ..evidence.intervals import exact_proportion
 from ..fitting.cohort import Cohort
 from ..fitting.covariates import training_outcome
+from ..fitting.design import at_no_site
 from ..fitting.estimators import case_scores, diagnostics_of, stated_case
 from ..runtime.checkpoints import NO_CHECKPOINTS, Checkpoints
 from ..runtime.runner import run_tasks
 from ..runtime.seeds import Seed, spawn_seeds
 from .cutoff import np_cutoff
-from .held_out import number_to_hold_out, protected_rows
+from .held_out import number_to_hold_out, split_three_ways
 from .targets import Target, require_target
 
 if TYPE_CHECKING:
@@ -113,8 +114,8 @@ def _score_split(
     name: Hashable, estimator: Any, cohort: Cohort, split: ThreeWaySplit, seed: int
 ) -> tuple[dict[Hashable, np.ndarray], float, tuple[Any, ...]]:
     """Each candidate's scores for the cut-off rows, then the test rows; and the neutral score."""
-    fitted = cohort.fit(estimator, split.train, seed)
-    subjects = take_rows(cohort.X, np.concatenate([split.cutoff, split.test]))
+    fitted = cohort.making_up_for(*split[1:]).fit(estimator, split.train, seed)
+    subjects = at_no_site(estimator, take_rows(cohort.X, np.concatenate(split[1:])))
     if hasattr(fitted, "candidate_log_odds"):
         return fitted.candidate_log_odds(subjects, fitted.max_size), 0.0, diagnostics_of(fitted)
     scores = {name: case_scores(fitted, subjects, cohort.outcome.case)}
@@ -173,7 +174,7 @@ def npc(
     stated = {stated_case(estimator, case) for estimator in named.values()} - {None}
     if len(stated) > 1:
         raise ValueError(f"The candidates disagree on the case: {listed(stated)}. Give `case`.")
-    cohort = Cohort.of(X, y, groups, next(iter(stated), None))
+    cohort = Cohort.of(X, y, groups, next(iter(stated), None), *named.values())
     outcome = training_outcome(cohort.outcome, named.values(), cohort.X)
     if outcome.counted is not None:
         rows = np.flatnonzero(outcome.counted)
@@ -191,9 +192,11 @@ def compare_on_splits(
     checkpoints: Checkpoints = NO_CHECKPOINTS,
 ) -> NPCResult:
     strictest = max(targets, key=lambda t: t.min_held_out)
-    member, count = protected_rows(cohort, strictest), number_to_hold_out(cohort, strictest)
+    count, outcome = number_to_hold_out(cohort, strictest), cohort.outcome
+    member = outcome.is_case == strictest.protects_cases
+    share = np.average(member, weights=outcome.stands_for)
     seeds = spawn_seeds(random_state, n_splits)
-    splits = [three_way_split(member, count, cohort.groups, seed) for seed in seeds]
+    splits = [split_three_ways(cohort, strictest.protects_cases, count, seed) for seed in seeds]
     tasks = [
         (*item, cohort, *pair) for item in named.items() for pair in zip(splits, seeds, strict=True)
     ]
@@ -207,14 +210,14 @@ def compare_on_splits(
             by_class = [
                 ((part > neutral) == strictest.protects_cases).mean() for part in (held, tested)
             ]
-            classical = member.mean() * (1 - by_class[0]) + (1 - member.mean()) * by_class[1]
+            classical = share * (1 - by_class[0]) + (1 - share) * by_class[1]
             errors.setdefault(name, []).append([*np.mean(wrong, axis=1), classical])
     if any(len(rows) != n_splits for rows in errors.values()):
         raise ValueError(
             'A path gives the names 0, 1, ... and "full". Call the other candidates otherwise.'
         )
     table = np.array(list(errors.values())).transpose(2, 0, 1)
-    others = count_subjects(~member, cohort.groups)
+    others = count_subjects(~member & outcome.fair, cohort.groups)
     diagnostics = tuple(found for *_, each in results for found in each)
     return NPCResult(targets, tuple(errors), table[:-1], table[-1], others, diagnostics)
 

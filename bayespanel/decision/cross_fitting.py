@@ -12,7 +12,7 @@ import numpy as np
 
 from ..data.splits import Fold, count_subjects, hold_out, make_folds
 from ..fitting.cohort import Cohort
-from ..fitting.estimators import case_scores, diagnostics_of
+from ..fitting.estimators import diagnostics_of
 from ..runtime.checkpoints import NO_CHECKPOINTS, Checkpoints
 from ..runtime.runner import run_tasks
 from ..runtime.seeds import generator, spawn_seeds
@@ -30,14 +30,16 @@ def fewest_to_cross_fit(target: Target) -> int:
 
 def require_enough_to_cross_fit(cohort: Cohort, target: Target) -> None:
     member = protected_rows(cohort, target)
-    own, other = (count_subjects(rows, cohort.groups) for rows in (member, ~member))
+    rest = member if cohort.is_continuous else cohort.outcome.sides != target.protects_cases
+    own, other = (count_subjects(rows, cohort.groups) for rows in (member, rest))
     if own < fewest_to_cross_fit(target) or other < FEWEST_TO_LEARN_FROM:
         lower_would_do = own >= FEWEST_PROTECTED and other >= FEWEST_TO_LEARN_FROM
         advice = target.advice(own) if lower_would_do else "Add subjects."
+        found = f" and {FEWEST_TO_LEARN_FROM} of the other class, but there are {own} and {other}"
+        found = f", but there are {own}" if cohort.is_continuous else found
         raise TooFewSubjects(
             f"Even cross-fitted, {target} needs {fewest_to_cross_fit(target)} "
-            f"{target.protected_class} and {FEWEST_TO_LEARN_FROM} of the other class, but there "
-            f"are {own} and {other}. {advice}"
+            f"{target.protected_class}{found}. {advice}"
             f"{GROUPS_COUNT_ONCE * (cohort.groups is not None)}"
         )
 
@@ -52,7 +54,7 @@ class FoldFit(NamedTuple):
 
 def _fit_fold(estimator: Any, cohort: Cohort, fold: Fold, seed: int) -> FoldFit:
     fitted = cohort.fit(estimator, fold.train, seed)
-    return FoldFit(fold, case_scores(fitted, cohort.X, cohort.outcome.case), diagnostics_of(fitted))
+    return FoldFit(fold, cohort.scores(fitted), diagnostics_of(fitted))
 
 
 def refit_folds(
@@ -62,10 +64,11 @@ def refit_folds(
     seed: int,
     n_jobs: int | None,
     checkpoints: Checkpoints = NO_CHECKPOINTS,
+    label: str = "Refits",
 ) -> list[FoldFit]:
     pairs = zip(folds, spawn_seeds(seed, len(folds)), strict=True)
     tasks = [(estimator, cohort, fold, own) for fold, own in pairs]
-    return run_tasks(_fit_fold, tasks, n_jobs=n_jobs, label="Refits", checkpoints=checkpoints)
+    return run_tasks(_fit_fold, tasks, n_jobs=n_jobs, label=label, checkpoints=checkpoints)
 
 
 def unseen_scores(fits: Sequence[FoldFit]) -> np.ndarray:
@@ -112,11 +115,12 @@ def fit_and_cross_cut(
     fit_seed, fold_seed, row_seed = spawn_seeds(seed, 3)
     outcome, everyone = cohort.outcome, np.arange(len(cohort.outcome))
     fitted = cohort.fit(estimator, everyone, fit_seed, as_fold=False)
-    final, fits = case_scores(fitted, cohort.X, outcome.case), []
-    if np.ptp(final):  # a constant has learnt nothing that folds could allow for
+    final, fits = cohort.scores(fitted), []
+    # A constant score has learnt nothing that folds could allow for.
+    if np.ptp(final) or cohort.is_continuous:
         # A fold that chose no marker would give every subject the same, harmless-looking score.
         again = fitted.with_settled_size() if hasattr(fitted, "with_settled_size") else estimator
-        folds = make_folds(outcome.is_case, FOLDS, cohort.groups, fold_seed)
+        folds = make_folds(outcome.strata, FOLDS, cohort.groups, fold_seed)
         fits = refit_folds(again, cohort, folds, fold_seed, n_jobs)
     answered = fitted.has_result(cohort.X) if complete_only else np.ones(len(final), bool)
     cutoffs, used = [], []
@@ -128,6 +132,9 @@ def fit_and_cross_cut(
                 f"{target} needs {fewest_to_cross_fit(target)} {target.protected_class} with a "
                 f"score, but there are {len(rows)}."
             )
-        cutoff = carried_over(target, rows, final, fits, outcome.weight * answered)
+        if cohort.is_continuous:  # errors are in the outcome's units, whichever fit made them
+            cutoff = np_cutoff(cohort.to_be_cut(unseen_scores(fits)[rows], rows), target)
+        else:
+            cutoff = carried_over(target, rows, final, fits, outcome.fit_weight * answered)
         cutoffs.append(replace(cutoff, without_result=len(drawn) - len(rows)))
     return FittedCutoffs(fitted, cutoffs, used, everyone, tuple(fits))

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ..base.result import Result
 from ..data.splits import hold_out
 from ..runtime.seeds import Seed, generator
-from .targets import Target, TooFewSubjects, require_target
+from .targets import Coverage, Target, TooFewSubjects, require_target
 
 # Equal subjects can get scores that differ in the last digits, and must still count as tied.
 _TIE_TOLERANCE = 1e-13
@@ -87,7 +87,8 @@ def np_cutoff(
     if groups is not None:
         everyone = np.ones(len(values), bool)
         values = values[hold_out(everyone, len(values), groups, generator(random_state)).test]
-    misses = require_target(target).allowed_misses(len(values))
+    target = target if isinstance(target, Coverage) else require_target(target)
+    misses = target.allowed_misses(len(values))
     if misses < 0:
         raise TooFewSubjects(
             f"{target} needs {target.min_held_out} held-out {target.protected_class} with a score, "

@@ -10,19 +10,27 @@ import pandas as pd
 from scipy import stats
 
 from ..data.frames import take_rows
-from ..data.splits import count_subjects, hold_out
+from ..data.splits import ThreeWaySplit, count_subjects, hold_out, three_way_split
 from ..evidence.intervals import exact_proportion
 from ..fitting.cohort import Cohort
-from ..fitting.estimators import case_scores
 from ..runtime.seeds import generator, spawn_seeds
 from .cutoff import Cutoff, np_cutoff
-from .targets import FEWEST_TO_LEARN_FROM, Target, require_target
+from .targets import FEWEST_TO_LEARN_FROM, Target
 
 _GAPPIEST_COLUMNS = 5
 
 
 def protected_rows(cohort: Cohort, target: Target) -> np.ndarray:
-    return cohort.outcome.is_case == target.protects_cases
+    """Those of the class that may set a cut-off, which needs a plain random sample of it."""
+    return (cohort.outcome.sides == target.protects_cases) & cohort.outcome.fair
+
+
+def split_three_ways(cohort: Cohort, protects_cases: bool, count: int, seed: int) -> ThreeWaySplit:
+    protected, others = (
+        (cohort.outcome.sides == side) & cohort.outcome.fair
+        for side in (protects_cases, not protects_cases)
+    )
+    return three_way_split(protected, others, count, cohort.groups, seed)
 
 
 def _available(member: np.ndarray, groups: Any, both_classes: bool) -> int:
@@ -36,7 +44,7 @@ def _available(member: np.ndarray, groups: Any, both_classes: bool) -> int:
 def number_to_hold_out(
     cohort: Cohort, target: Target, stated: int | None = None, *, both_classes: bool = False
 ) -> int:
-    member = protected_rows(cohort, require_target(target))
+    member = protected_rows(cohort, target)
     available = _available(member, cohort.groups, both_classes)
     if stated is None:
         return target.held_out(available, grouped=cohort.groups is not None)
@@ -89,7 +97,7 @@ def _cut(
     fitted: Any, cohort: Cohort, target: Target, rows: np.ndarray, complete_only: bool
 ) -> Cutoff:
     subjects = take_rows(cohort.X, rows)
-    scores = case_scores(fitted, subjects, cohort.outcome.case)
+    scores = cohort.to_be_cut(cohort.scores(fitted, rows), rows)
     cutoff = np_cutoff(scores[fitted.has_result(subjects)] if complete_only else scores, target)
     return replace(cutoff, without_result=len(rows) - cutoff.held_out)
 
@@ -104,7 +112,7 @@ def fit_and_cut(
 ) -> FittedCutoffs:
     """Hold out subjects for each target, fit once on the rest, and set each cut-off."""
     *seeds, fit_seed = spawn_seeds(seed, len(targets) + 1)
-    training, held = np.ones(len(cohort.outcome.is_case), bool), []
+    training, held = np.ones(len(cohort.outcome), bool), []
     for target, count, own_seed in zip(targets, counts, seeds, strict=True):
         if complete_only:
             count = _allowing_for_gaps(cohort, target, count, own_seed, training, len(targets) == 2)
@@ -112,7 +120,8 @@ def fit_and_cut(
         split = hold_out(member, count, cohort.groups, generator(own_seed))
         training &= np.isin(np.arange(len(training)), split.train)
         held.append(split.test)
-    fitted = cohort.fit(estimator, np.flatnonzero(training), fit_seed, as_fold=False)
+    rest = cohort.making_up_for(*held)
+    fitted = rest.fit(estimator, np.flatnonzero(training), fit_seed, as_fold=False)
     cutoffs = [
         _cut(fitted, cohort, *pair, complete_only) for pair in zip(targets, held, strict=True)
     ]

@@ -8,14 +8,14 @@ from sklearn.base import clone
 
 from ..data.columns import Columns
 from ..data.frames import as_frame
-from ..data.splits import ThreeWaySplit, three_way_split
+from ..data.splits import ThreeWaySplit
 from ..evidence.smoothing import binned, smoothed
 from ..features.preprocessor import Preprocessor
 from ..fitting.cohort import Cohort
 from ..runtime.runner import run_tasks
 from ..runtime.seeds import Seed, spawn_seeds
-from .held_out import number_to_hold_out, protected_rows
-from .targets import Target
+from .held_out import number_to_hold_out, protected_rows, split_three_ways
+from .targets import Target, require_target
 
 GRID = 256
 CELLS = 2**19  # grid points or values handled at once
@@ -82,13 +82,15 @@ def rank_markers(
     if n_splits < 2:
         raise ValueError("n_splits must be at least 2.")
     cohort = Cohort.of(X, y, groups, case)
-    count, member = number_to_hold_out(cohort, target), protected_rows(cohort, target)
+    if cohort.outcome.stands_for is not None:
+        raise ValueError("rank_markers takes labels, not censored times. Use select_markers.")
+    count = number_to_hold_out(cohort, require_target(target))
     tasks = [
         (
             Preprocessor(markers=markers),
             cohort,
             target,
-            three_way_split(member, count, cohort.groups, seed),
+            split_three_ways(cohort, target.protects_cases, count, seed),
         )
         for seed in spawn_seeds(random_state, n_splits)
     ]

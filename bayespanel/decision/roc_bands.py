@@ -10,12 +10,12 @@ from scipy.special import betaincinv
 from sklearn.base import clone
 
 from ..base.result import Result, tail_probabilities
-from ..data.frames import take_rows
-from ..data.splits import ThreeWaySplit, count_subjects, three_way_split
+from ..data.splits import ThreeWaySplit, count_subjects
 from ..fitting.cohort import Cohort
-from ..fitting.estimators import case_scores, diagnostics_of, stated_case
+from ..fitting.estimators import diagnostics_of, stated_case
 from ..runtime.runner import run_tasks
 from ..runtime.seeds import Seed, spawn_seeds
+from .held_out import split_three_ways
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -119,8 +119,8 @@ def np_roc_from_scores(
 def _split_scores(
     estimator: Any, cohort: Cohort, split: ThreeWaySplit, seed: int
 ) -> tuple[Any, ...]:
-    fitted, case = cohort.fit(estimator, split.train, seed), cohort.outcome.case
-    scores = [case_scores(fitted, take_rows(cohort.X, rows), case) for rows in split[1:]]
+    fitted = cohort.making_up_for(*split[1:]).fit(estimator, split.train, seed)
+    scores = [cohort.scores(fitted, rows) for rows in split[1:]]
     return *scores, diagnostics_of(fitted)
 
 
@@ -141,11 +141,10 @@ def np_roc(
     _protects_cases(protect, confidence)
     if n_splits < 1:
         raise ValueError("n_splits must be at least 1.")
-    cohort = Cohort.of(X, y, groups, stated_case(estimator, case))
-    is_case = cohort.outcome.is_case
-    count = count_subjects(is_case, cohort.groups) // 2
+    cohort = Cohort.of(X, y, groups, stated_case(estimator, case), estimator)
+    count = count_subjects(cohort.outcome.is_case & cohort.outcome.fair, cohort.groups) // 2
     tasks = [
-        (clone(estimator), cohort, three_way_split(is_case, count, cohort.groups, seed), seed)
+        (clone(estimator), cohort, split_three_ways(cohort, True, count, seed), seed)
         for seed in spawn_seeds(random_state, n_splits)
     ]
     results = run_tasks(_split_scores, tasks, n_jobs=n_jobs, label="NP-ROC")

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import count, takewhile
 from typing import ClassVar, Self
 
 import numpy as np
@@ -129,6 +129,40 @@ class Specificity(Target):
     """At least a share `level` of controls is called negative, with probability `confidence`."""
 
     protects_cases = False
+
+
+class Coverage(Target):
+    """An interval holds at least a share `level` of new subjects' values, with `confidence`.
+
+    Examples
+    --------
+    >>> Coverage(0.9).min_held_out
+    29
+    """
+
+    protects_cases = False  # the errors are like controls' scores: few may exceed the cut-off
+
+    @property
+    def name(self) -> str:
+        return "coverage"
+
+    @property
+    def protected_class(self) -> str:
+        return "subjects"
+
+    def can_hold_out(self, class_size: int) -> bool:
+        return class_size >= 3 * max(self.min_held_out, FEWEST_TO_LEARN_FROM)
+
+    def held_out(self, class_size: int, *, grouped: bool = False) -> int:
+        """About a quarter and at most a third, as each one is lost to the formula."""
+        if not self.can_hold_out(class_size):
+            raise TooFewSubjects(
+                f"A held-out interval for {self} needs "
+                f"{3 * max(self.min_held_out, FEWEST_TO_LEARN_FROM)} subjects, but there are "
+                f"{class_size}. Cross-fit it, or add subjects.{GROUPS_COUNT_ONCE * grouped}"
+            )
+        steps = takewhile(lambda step: step <= class_size / 3, self.steps())
+        return min(steps, key=lambda step: abs(step - class_size / 4))
 
 
 def require_target(target: object) -> Target:

@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..base.messages import listed
 from ..fitting.cohort import Cohort
+from ..fitting.design import at_no_site
 from ..fitting.estimators import BinaryClassifier, adopt, case_scores, case_sign, stated_case
 from ..runtime.runner import run_tasks
 from ..runtime.seeds import Seed, spawn_seeds
@@ -17,6 +18,13 @@ from .held_out import FittedCutoffs, fit_and_cut, number_to_hold_out
 from .targets import Target, require_target
 
 Method = Literal["held-out", "cross-fitted"]
+
+
+def check_method(wrapper: Any) -> None:
+    if wrapper.method not in get_args(Method):
+        raise ValueError(f"method takes {listed(get_args(Method))}, not {wrapper.method!r}.")
+    if wrapper.complete_only and not hasattr(wrapper.estimator, "has_result"):
+        raise ValueError("complete_only needs an estimator with has_result: a ProjectedClassifier.")
 
 
 class CutoffClassifier(BinaryClassifier):
@@ -34,13 +42,8 @@ class CutoffClassifier(BinaryClassifier):
         return tags
 
     def _cohort(self, X: Any, y: Any, groups: Any) -> Cohort:
-        if self.method not in get_args(Method):
-            raise ValueError(f"method takes {listed(get_args(Method))}, not {self.method!r}.")
-        if self.complete_only and not hasattr(self.estimator, "has_result"):
-            raise ValueError(
-                "complete_only needs an estimator with has_result: a ProjectedClassifier."
-            )
-        cohort = Cohort.of(X, y, groups, stated_case(self))
+        check_method(self)
+        cohort = Cohort.of(X, y, groups, stated_case(self), self)
         self._adopt_labels(cohort.outcome)
         self.cohort_prevalence_ = cohort.outcome.mean
         return cohort
@@ -52,7 +55,10 @@ class CutoffClassifier(BinaryClassifier):
     def case_score(self, X: Any) -> np.ndarray:
         """The score that is cut, rising towards the case; shape (subjects,)."""
         check_is_fitted(self, "estimator_")
-        return case_scores(self.estimator_, X, self.case_)
+        return self._scores(self.estimator_, X)
+
+    def _scores(self, fitted: Any, X: Any) -> np.ndarray:
+        return case_scores(fitted, at_no_site(fitted, X), self.case_)
 
 
 class NeymanPearsonClassifier(CutoffClassifier):
@@ -141,9 +147,7 @@ class NeymanPearsonClassifier(CutoffClassifier):
 
     def _margin(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "members_")
-        margins = [
-            m.cutoffs[0].margin(case_scores(m.estimator, X, self.case_)) for m in self.members_
-        ]
+        margins = [m.cutoffs[0].margin(self._scores(m.estimator, X)) for m in self.members_]
         return np.median(margins, axis=0)  # of an odd number, so its sign is the majority's
 
     def decision_function(self, X: Any) -> np.ndarray:

@@ -13,7 +13,7 @@ from ..data.splits import class_folds
 from ..features.preprocessor import Preprocessor
 from ..fitting.covariates import training_outcome
 from ..fitting.estimators import LogOddsClassifier
-from ..outcomes.binary import read_outcome
+from ..outcomes.reading import read_outcome
 from ..runtime.seeds import Seed
 from .penalised import Penalised
 

@@ -9,7 +9,8 @@ import pandas as pd
 
 from ..base.messages import listed
 from ..base.result import Estimate, Result
-from .evaluation import MEASURES, Evaluation
+from .evaluation import Evaluation
+from .judged import Judged
 from .operating import Focus, read_curve
 from .paired import reading_difference
 from .training_noise import IMPROVING, stretched
@@ -17,7 +18,6 @@ from .training_noise import IMPROVING, stretched
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_PAIRED = ("log_likelihood_bits", "c_statistic", "lambda_bits")
 _ON_THE_CURVE = ("sensitivity_at", "specificity_at", "partial_c")
 
 
@@ -79,8 +79,8 @@ class Comparison(Result):
         other = self.evaluations[self.reference if reference is None else reference]
         if measure in _ON_THE_CURVE:
             return curve_difference(own, other, measure, Focus.of(specificity, sensitivity))
-        if measure not in MEASURES:
-            choices = listed((*MEASURES, *_ON_THE_CURVE), 20)
+        if measure not in own.measures:
+            choices = listed((*own.measures, *_ON_THE_CURVE), 20)
             raise ValueError(f"There is no measure {measure!r}. Choose from {choices}.")
         if specificity is not None or sensitivity is not None:
             raise ValueError(f"Only {listed(_ON_THE_CURVE)} take a specificity or sensitivity.")
@@ -90,9 +90,10 @@ class Comparison(Result):
         rows = {}
         for name in self.ranking:
             row: dict[str, object] = {"kind": self.evaluations[name].kind}
-            for measure in (*_PAIRED, "variance_to_mean", "calibration_slope"):
+            paired = "log_likelihood_bits", *self.evaluations[name].headline
+            for measure in (*paired, *self.evaluations[name].checks):
                 row |= interval_columns(measure, self.evaluations[name].estimate(measure))
-            for measure in _PAIRED:
+            for measure in paired:
                 row |= interval_columns(f"delta_{measure}", self.difference(name, measure))
             rows[name] = row | {"converged": self.evaluations[name].converged}
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
@@ -100,10 +101,7 @@ class Comparison(Result):
     def _display(self) -> pd.DataFrame:
         rows = {
             name: {
-                "C": f"{e.estimate('c_statistic'):.3f}",
-                "Λ (bits)": f"{e.estimate('lambda_bits'):.2f}",
-                "Calibration slope": f"{e.estimate('calibration_slope'):.2f}",
-                "var(W)/mean(W) (nats)": f"{e.estimate('variance_to_mean'):.1f}",
+                **{title: format(e.estimate(m), spec) for m, (title, spec) in e.titles.items()},
                 "Δ log-likelihood (bits)": "0"
                 if name == self.reference
                 else f"{self.difference(name):.1f}",
@@ -136,7 +134,7 @@ def compare(evaluations: Mapping[str, Evaluation], reference: str | None = None)
     Differences are from `reference`: by default the one called "baseline", or else the first. Rows
     that lack a covariate of any model are left out for all.
     """
-    if not evaluations or not all(isinstance(e, Evaluation) for e in evaluations.values()):
+    if not evaluations or not all(isinstance(e, Judged) for e in evaluations.values()):
         raise ValueError(
             "compare takes a mapping from names to results of evaluate or cross_evaluate."
         )
@@ -149,10 +147,14 @@ def compare(evaluations: Mapping[str, Evaluation], reference: str | None = None)
         pair = f"{name!r} and {reference!r}"
         a, b = first.data, other.data
         named = not (isinstance(a.index, pd.RangeIndex) or isinstance(b.index, pd.RangeIndex))
-        if not np.array_equal(a.outcome.y, b.outcome.y) or (named and not a.index.equals(b.index)):
+        if not np.array_equal(a.outcome.labels, b.outcome.labels) or (
+            named and not a.index.equals(b.index)
+        ):
             raise ValueError(f"{pair} were not evaluated on the same subjects in the same order.")
         if not np.array_equal(a.outcome.subject, b.outcome.subject):  # type: ignore[arg-type]
             raise ValueError(f"{pair} were not given the same groups.")
+        if not np.array_equal(a.outcome.sampling_weight, b.outcome.sampling_weight):  # type: ignore[arg-type]
+            raise ValueError(f"{pair} were not given the same sampling weights.")
         if (first.kind == "apparent") != (other.kind == "apparent"):
             raise ValueError(f"Of {pair}, only one was tested on its own training subjects.")
     masks = [e.data.outcome.counted for e in evaluations.values()]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
+from inspect import signature
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,34 +16,52 @@ from ..data.frames import require_aligned, row_index, take_rows
 from ..data.splits import Fold, make_folds
 from ..fitting.cohort import Cohort
 from ..fitting.covariates import with_covariates
+from ..fitting.design import at_no_site, is_continuous, with_design
 from ..fitting.estimators import case_log_odds, diagnostics_of, stated_case
-from ..outcomes.binary import read_outcome
 from ..outcomes.classes import require_known_labels
+from ..outcomes.follow_up import TimeToEvent
+from ..outcomes.matched import MatchedOutcome
+from ..outcomes.reading import read_continuous, read_outcome
 from ..runtime.checkpoints import NO_CHECKPOINTS, Checkpoints
 from ..runtime.runner import run_tasks
 from ..runtime.seeds import Seed, spawn_seeds
 from .evaluation import Evaluation, evaluate
+from .judged import Kind
 from .predictions import Predictions
+from .regression import Forecasts, RegressionEvaluation
 from .training_noise import probe_rows
 
 
 class FoldResult(NamedTuple):
-    log_odds: Mapping[Any, np.ndarray]  # for each candidate: of the test rows, then the probes
+    log_odds: Mapping[Any, np.ndarray]  # for each candidate; see `_run_fold`
     diagnostics: tuple[Any, ...]
     detail: Any = None
     prior_log_odds: float = math.nan
 
 
+def forecasts_of(fitted: Any, X: Any) -> np.ndarray:
+    """A row of predictions and, if the regressor can give them, one of their SDs."""
+    if "return_std" in signature(fitted.predict).parameters:
+        return np.array(fitted.predict(X, return_std=True), float)
+    return np.ravel(fitted.predict(X)).astype(float)[None]
+
+
 def _predict_one(fitted: Any, X: Any, case: Any) -> FoldResult:
-    return FoldResult({None: case_log_odds(fitted, X, case)}, diagnostics_of(fitted))
+    scores = forecasts_of(fitted, X) if case is None else case_log_odds(fitted, X, case)
+    return FoldResult({None: scores}, diagnostics_of(fitted))
 
 
 def _run_fold(
     estimator: Any, cohort: Cohort, fold: Fold, seed: int, predict: Callable[..., FoldResult]
 ) -> FoldResult:
+    """Score the test rows, then the probes. With sites, log odds get a second row without them."""
     fitted = cohort.fit(estimator, fold.train, seed)
-    rows = np.concatenate([fold.test, probe_rows(cohort.outcome)])
-    result = predict(fitted, take_rows(cohort.X, rows), cohort.outcome.case)
+    subjects = take_rows(cohort.X, np.concatenate([fold.test, probe_rows(cohort.outcome)]))
+    result = predict(fitted, subjects, cohort.case)
+    if cohort.outcome.site is not None and not cohort.is_continuous:
+        anywhere = predict(fitted, at_no_site(estimator, subjects), cohort.case).log_odds
+        both = {name: np.array([own, anywhere[name]]) for name, own in result.log_odds.items()}
+        result = result._replace(log_odds=both)
     return result._replace(prior_log_odds=cohort.prior_log_odds(estimator, fold.train))
 
 
@@ -64,29 +83,35 @@ def run_folds(
 
 def gather(
     results: list[FoldResult], candidate: Hashable, cohort: Cohort, folds: list[Fold]
-) -> Evaluation:
-    """Put one candidate's predictions back in the subjects' order."""
-    is_case = cohort.outcome.is_case
-    shape = sum(len(fold.test) for fold in folds) // len(is_case), len(is_case)
-    log_odds, prior, numbers = np.empty(shape), np.empty(shape), np.empty(shape, int)
-    times_tested = np.zeros(len(is_case), int)
-    for number, ((_, test), result) in enumerate(zip(folds, results, strict=True), 1):
+) -> Any:
+    """Put one candidate's predictions back in the subjects' order, as an evaluation."""
+    outcome, scores = cohort.outcome, [np.atleast_2d(r.log_odds[candidate]) for r in results]
+    shape = sum(len(fold.test) for fold in folds) // len(outcome), len(outcome)
+    tested, prior, numbers = (
+        np.empty((len(scores[0]), *shape)),
+        np.empty(shape),
+        np.empty(shape, int),
+    )
+    times_tested = np.zeros(len(outcome), int)
+    for number, ((_, test), result, own) in enumerate(zip(folds, results, scores, strict=True), 1):
         cells = times_tested[test], test
-        log_odds[cells], numbers[cells] = result.log_odds[candidate][: len(test)], number
+        tested[:, *cells], numbers[cells] = own[:, : len(test)], number
         prior[cells] = result.prior_log_odds
         times_tested[test] += 1
-    if not np.isfinite(log_odds).all():
-        rows = listed(np.flatnonzero(~np.isfinite(log_odds).all(axis=0)))
+    if not np.isfinite(tested).all():
+        rows = listed(np.flatnonzero(~np.isfinite(tested).all(axis=(0, 1))))
         raise ValueError(
             f"The estimator gave a probability of 0, 1 or NaN at positions {rows}, which is "
             "infinite evidence. Wrap it in CalibratedClassifierCV."
         )
-    index = row_index(cohort.X, len(is_case))
-    probes = np.array(
-        [r.log_odds[candidate][len(f.test) :] for r, f in zip(results, folds, strict=True)]
-    )
-    data = Predictions(cohort.outcome, log_odds, prior, index, numbers, probes)
+    index, second = row_index(cohort.X, len(outcome)), tested[1] if len(tested) > 1 else None
+    probes = np.array([own[:, len(f.test) :] for own, f in zip(scores, folds, strict=True)])
     diagnostics = tuple(found for result in results for found in result.diagnostics)
+    if cohort.is_continuous:
+        forecasts = Forecasts(outcome, tested[0], second, index, numbers, probes[:, 0])
+        return RegressionEvaluation(forecasts, "cross-validated", diagnostics=diagnostics)
+    of_site = None if second is None else tested[0] - second
+    data = Predictions(outcome, tested[0], prior, index, numbers, probes[:, -1], of_site)
     return Evaluation(data, "cross-validated", diagnostics=diagnostics)
 
 
@@ -103,8 +128,11 @@ def cross_evaluate(
     confidence: float = 0.95,
     n_jobs: int | None = None,
     random_state: Seed = 0,
-) -> Evaluation:
-    """Evaluate a probabilistic classifier on subjects that it has not seen.
+) -> Any:
+    """Evaluate a probabilistic classifier, or a regressor, on subjects that it has not seen.
+
+    The result is an `Evaluation` or a `RegressionEvaluation`. It allows for the `site`,
+    `matched_sets` or `sampling_weights` that the estimator names, and for censoring.
 
     Calls with the same `y`, `cv`, `groups` and `random_state` share their folds.
 
@@ -126,12 +154,33 @@ def cross_evaluate(
     """
     require_share(prevalence, "prevalence")
     tail_probabilities(confidence)
-    cohort = Cohort.of(X, y, groups, stated_case(estimator, case), may_guess=prevalence is None)
+    cohort = Cohort.of(
+        X, y, groups, stated_case(estimator, case), estimator, may_guess=prevalence is None
+    )
     cohort = cohort.for_judging(estimator)
-    folds = make_folds(cohort.outcome.is_case, cv, cohort.groups, random_state, repeats)
+    if prevalence is not None and (
+        cohort.is_continuous or isinstance(cohort.outcome, MatchedOutcome)
+    ):
+        raise ValueError("A prevalence moves risks, and this design has none. Leave it out.")
+    folds = make_folds(cohort.outcome.strata, cv, cohort.groups, random_state, repeats)
     results = run_folds(estimator, cohort, folds, random_state, n_jobs, "Cross-validation")
-    evaluation = gather(results, None, cohort, folds)
-    return replace(evaluation, prevalence=prevalence, confidence=confidence)
+    evaluation = replace(gather(results, None, cohort, folds), confidence=confidence)
+    return evaluation if prevalence is None else evaluation.at_prevalence(prevalence)
+
+
+def _evaluate_regressor(
+    fitted: Any,
+    X: Any,
+    y: Any,
+    groups: Any = None,
+    kind: Kind = "external",
+    confidence: float = 0.95,
+) -> RegressionEvaluation:
+    require_aligned(y, X, "X")
+    outcome = with_design(read_continuous(y, groups), X, fitted, if_present=True)
+    mean, *sd = forecasts_of(fitted, X)[:, None]
+    parts = with_covariates(outcome, fitted, X), mean, next(iter(sd), None), row_index(y, len(y))
+    return RegressionEvaluation(Forecasts(*parts), kind, confidence, diagnostics_of(fitted))
 
 
 def evaluate_model(
@@ -142,12 +191,20 @@ def evaluate_model(
     training_prevalence: float | None = None,
     case: Any = None,
     **options: Any,
-) -> Evaluation:
-    """Evaluate a fitted classifier on an external test set. `options` are those of `evaluate`.
+) -> Any:
+    """Evaluate a fitted classifier or regressor on an external test set.
 
-    This package's estimators know their `case` and `training_prevalence`; others must be told.
+    `options` are those of `evaluate`. This package's estimators know their `case` and
+    `training_prevalence`; others must be told.
     """
+    if is_continuous(fitted):
+        return _evaluate_regressor(fitted, X, y, **options)
     known = getattr(fitted, "case_", None)
+    if isinstance(y, TimeToEvent) and (horizon := getattr(fitted, "horizon_", None)) not in (
+        None,
+        y.horizon,
+    ):
+        raise ValueError(f"The model's horizon is {horizon:g}. Give y the same.")
     case = getattr(fitted, "stated_case_", known) if case is None else case
     outcome = read_outcome(y, case, may_guess=known is not None)
     require_known_labels(outcome.classes, fitted.classes_)
@@ -165,5 +222,6 @@ def evaluate_model(
         y, log_odds=log_odds, training_prevalence=training_prevalence, case=outcome.case, **options
     )
     outcome = replace(evaluation.data.outcome, stated_case=outcome.stated_case)
-    data = replace(evaluation.data, outcome=with_covariates(outcome, fitted, X))
+    outcome = with_covariates(with_design(outcome, X, fitted, if_present=True), fitted, X)
+    data = replace(evaluation.data, outcome=outcome)
     return replace(evaluation, data=data, diagnostics=diagnostics_of(fitted))

@@ -6,6 +6,7 @@ from scipy.special import expit, ndtri
 from sklearn import metrics
 
 from ..base.result import tail_probabilities
+from ..data.splits import group_codes
 from ..outcomes.newton import newton_fit
 from .measures import BITS_PER_NAT
 from .predictions import Predictions
@@ -37,6 +38,7 @@ def _natural_spline(x: np.ndarray, knots: np.ndarray) -> np.ndarray:
 
 def calibration_curve(data: Predictions, confidence: float) -> pd.DataFrame:
     """Logistic regression of the outcome on a spline of the log odds."""
+    data.require_risks()
     log_odds, is_case, weight = data.pooled(data.log_odds)
     low, high = np.quantile(log_odds, [0.005, 0.995]).clip(-7, 7)
     grid = np.linspace(low, high, 101)
@@ -48,8 +50,8 @@ def calibration_curve(data: Predictions, confidence: float) -> pd.DataFrame:
     fits = newton_fit(likelihood, design, is_case * 1.0, weight, start, penalty=penalty)
     near = likelihood.expand(is_case * 1.0, fits.eta[0], weight)
     covariance = np.linalg.inv((design.T * near.curvature) @ design + np.diag(penalty))
-    if data.outcome.subject is not None:
-        subjects = np.tile(data.outcome.subject, len(data.log_odds))
+    if data.outcome.subject is not None or data.sample.is_weighted:
+        subjects = np.tile(group_codes(data.outcome.subject, len(data.outcome)), data.repeats)
         totals = np.column_stack([np.bincount(subjects, near.score * x) for x in design.T])
         covariance = covariance @ (totals.T @ totals) @ covariance
     basis, covariance = _natural_spline(grid, knots), covariance * (1 + data.sample.training_noise)

@@ -12,7 +12,7 @@ from ..base.checks import require_share
 from ..base.messages import listed
 from ..base.result import Estimate, Result
 from ..data.frames import require_aligned
-from ..outcomes.binary import read_outcome
+from ..outcomes.reading import read_outcome
 from .intervals import Sample, exact_proportion
 
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -11,21 +11,22 @@ from scipy.special import logit
 
 from ..base.checks import require_share
 from ..base.messages import counted, listed
-from ..base.result import Estimate, Result, choose_plot, tail_probabilities
+from ..base.result import Estimate, choose_plot, tail_probabilities
 from ..data.frames import require_aligned, row_index
-from ..outcomes.binary import read_outcome, require_case
+from ..outcomes.binary import require_case
+from ..outcomes.censored import CensoredOutcome
 from ..outcomes.newton import newton_fit
+from ..outcomes.reading import designed, read_outcome
 from . import curves, utility
 from .densities import EvidenceDensities, evidence_densities
 from .error_rates import ErrorRates, count_errors
+from .judged import Judged, Kind, measure_property
 from .operating import Focus, read_curve
 from .predictions import Predictions
-from .training_noise import IMPROVING, stretched
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Kind = Literal["apparent", "cross-validated", "external"]
 MEASURES = (
     "c_statistic",
     "lambda_bits",
@@ -38,12 +39,8 @@ MEASURES = (
 )
 
 
-def _measure(name: str, meaning: str) -> Any:
-    return property(lambda self: self.data.measure(name).value, doc=meaning)
-
-
 @dataclass(frozen=True, repr=False, eq=False)
-class Evaluation(Result):
+class Evaluation(Judged):
     """Discrimination, information and calibration of predictions for subjects of known outcome.
 
     Attributes
@@ -62,18 +59,34 @@ class Evaluation(Result):
     confidence: float = 0.95
     diagnostics: tuple[Any, ...] = ()
 
-    c_statistic = _measure("c_statistic", "The area under the ROC curve, within folds if any.")
-    lambda_bits = _measure(
+    measures = MEASURES
+    headline = "c_statistic", "lambda_bits"
+    checks = "variance_to_mean", "calibration_slope"
+    titles = {
+        "c_statistic": ("C", ".3f"),
+        "lambda_bits": ("Λ (bits)", ".2f"),
+        "calibration_slope": ("Calibration slope", ".2f"),
+        "variance_to_mean": ("var(W)/mean(W) (nats)", ".1f"),
+    }
+
+    c_statistic = measure_property(
+        "c_statistic", "The area under the ROC curve, within folds if any."
+    )
+    lambda_bits = measure_property(
         "lambda_bits", "Mean evidence for the true class, classes weighed alike."
     )
-    log_likelihood_bits = _measure("log_likelihood_bits", "The total over subjects.")
-    log_likelihood_gain_bits = _measure("log_likelihood_gain_bits", "Over the training prevalence.")
-    variance_to_mean = _measure(
+    log_likelihood_bits = measure_property("log_likelihood_bits", "The total over subjects.")
+    log_likelihood_gain_bits = measure_property(
+        "log_likelihood_gain_bits", "Over the training prevalence."
+    )
+    variance_to_mean = measure_property(
         "variance_to_mean", "Of evidence in nats; 2 if Gaussian, calibrated."
     )
-    calibration_intercept = _measure("calibration_intercept", "Ideally 0.")
-    calibration_slope = _measure("calibration_slope", "Ideally 1; below it, risks are too extreme.")
-    brier_score = _measure("brier_score", "The mean squared error of the risks.")
+    calibration_intercept = measure_property("calibration_intercept", "Ideally 0.")
+    calibration_slope = measure_property(
+        "calibration_slope", "Ideally 1; below it, risks are too extreme."
+    )
+    brier_score = measure_property("brier_score", "The mean squared error of the risks.")
 
     def __post_init__(self) -> None:
         require_share(self.prevalence, "prevalence")
@@ -88,35 +101,13 @@ class Evaluation(Result):
         return self.data
 
     @property
-    def uncounted_note(self) -> str:
-        lacking = 0 if self.data.outcome.counted is None else (~self.data.outcome.counted).sum()
-        return f" Left out for lack of a covariate: {counted(lacking, 'row')}." * bool(lacking)
-
-    def among(self, rows: np.ndarray) -> "Evaluation":
-        """Of those subjects only for whom `rows` is true."""
-        return replace(self, data=replace(self.data, outcome=self.data.outcome.among(rows)))
-
-    @property
     def case(self) -> Any:
         return self.data.outcome.case
-
-    @property
-    def converged(self) -> bool:
-        return all(fold.converged for fold in self.diagnostics)
 
     @property
     def predictions(self) -> pd.DataFrame:
         """Each subject's outcome, log odds, risk and weight of evidence, in the subjects' order."""
         return self.sided.to_frame(self.prevalence)
-
-    def estimate(self, measure: str) -> Estimate:
-        """One of the measures, such as "lambda_bits", with its interval."""
-        if measure not in MEASURES:
-            raise ValueError(f"There is no measure {measure!r}. Choose from {listed(MEASURES)}.")
-        sample = self.data.sample
-        special = {"c_statistic": sample.proportion, "calibration_slope": sample.symmetric}
-        found = special.get(measure, sample.estimate)(self.data.measure(measure), self.confidence)
-        return found if self.data.probes is None else stretched(found, IMPROVING.get(measure, 0))
 
     def _read(self, measure: str, focus: Focus) -> Estimate:
         data = self.sided
@@ -139,22 +130,21 @@ class Evaluation(Result):
         """
         return self._read("partial_c", Focus.of(specificity, sensitivity))
 
-    def to_frame(self) -> pd.DataFrame:
-        return pd.DataFrame(map(self.estimate, MEASURES), pd.Index(MEASURES, name="measure"))
-
-    def _heading(self) -> str:
-        own = self.data.outcome.take(self.data.outcome.weight > 0)
+    def _who(self) -> str:
+        outcome = self.data.outcome
+        own = outcome.take(outcome.weight > 0)
         cases, controls = own.is_case.sum(), (~own.is_case).sum()
         who = f"{cases} cases ({self.case}) and {controls} controls"
+        if isinstance(outcome, CensoredOutcome):
+            censored = (outcome.is_counted & ~outcome.is_case & ~outcome.is_control).sum()
+            who = f"{cases} with the event by {outcome.horizon:g}, {controls} without it and "
+            return f"{who}{censored} censored before then"
+        if self.data.is_matched:
+            return f"{who}, compared within matched sets"
         if own.subject is not None:
             groups = counted(len(np.unique(own.subject)), "group")
             who = f"{cases} case ({self.case}) and {controls} control rows in {groups}"
-        failed = sum(not fold.converged for fold in self.diagnostics)
-        return (
-            f"{self.kind.capitalize()} evaluation on {who}, with {self.confidence:.0%} intervals."
-            + self.uncounted_note
-            + (f" {failed} of {len(self.diagnostics)} fits did not converge." if failed else "")
-        )
+        return who
 
     def at_prevalence(self, prevalence: float | None) -> "Evaluation":
         """The same evidence, for a population with this prevalence."""
@@ -162,12 +152,15 @@ class Evaluation(Result):
 
     def recalibrated(self) -> "Evaluation":
         """With the intercept and slope that suit these very subjects; the result is apparent."""
+        self.data.require_risks()
         evidence, is_case, weight = self.data.pooled(self.data.evidence_nats)
         design = np.column_stack([np.ones(len(evidence)), evidence])
         outcome, shape = self.data.outcome, self.data.log_odds.shape
         fitted = newton_fit(outcome.likelihood, design, is_case * 1.0, weight, np.zeros((1, 2))).eta
         prior = np.full(shape, outcome.null_fit)
-        data = replace(self.data, log_odds=fitted.reshape(shape), prior_log_odds=prior)
+        data = replace(
+            self.data, log_odds=fitted.reshape(shape), prior_log_odds=prior, of_site=None
+        )
         return replace(self, data=data, kind="apparent")
 
     def densities(self, spike: bool | None = None) -> EvidenceDensities:
@@ -222,7 +215,9 @@ class Evaluation(Result):
             "roc": lambda: draw.roc({f"C = {self.c_statistic:.3f}": self.roc_curve()}, ax),
             "precision_recall": lambda: draw.precision_recall(self.roc_curve(), ax),
             "calibration": lambda: draw.calibration(
-                self.calibration_curve(), self.at_prevalence(None).predictions, ax
+                self.calibration_curve(),
+                self.at_prevalence(None).predictions[self.data.pooled(self.data.log_odds)[2] > 0],
+                ax,
             ),
             "decision": lambda: draw.decision_curve(self.decision_curve(), ax),
         }
@@ -261,6 +256,8 @@ def evaluate(
     case: Any = None,
     log_odds: ArrayLike | None = None,
     groups: ArrayLike | None = None,
+    matched_sets: ArrayLike | None = None,
+    sampling_weights: ArrayLike | None = None,
     kind: Kind = "external",
     prevalence: float | None = None,
     confidence: float = 0.95,
@@ -269,7 +266,7 @@ def evaluate(
 
     Parameters
     ----------
-    y : array of shape (subjects,)
+    y : array of shape (subjects,), or TimeToEvent
     risk : array of shape (subjects,)
         Each subject's probability of being a case. Or give `log_odds`, which keeps the extremes.
     training_prevalence : float or array of shape (subjects,)
@@ -278,6 +275,8 @@ def evaluate(
         Needed unless the labels are 0/1 or booleans.
     groups : array of shape (subjects,), optional
         Who each row came from. A subject's rows then count as one observation.
+    matched_sets, sampling_weights : array of shape (subjects,), optional
+        As for `PanelClassifier`, but the values themselves.
     kind : {"external", "cross-validated", "apparent"}
         How the predictions were made; it labels the result.
     prevalence : float, optional
@@ -288,7 +287,12 @@ def evaluate(
     >>> evaluate([1, 1, 0, 0], [0.8, 0.4, 0.5, 0.2], training_prevalence=0.5).c_statistic
     0.75
     """
-    outcome = read_outcome(y, case, groups)
+    design = {"matched_sets": matched_sets, "sampling_weights": sampling_weights}
+    design = {name: values for name, values in design.items() if values is not None}
+    for name, values in design.items():
+        require_aligned(y, values, name)
+    columns = {name: pd.Series(np.asarray(values), name=name) for name, values in design.items()}
+    outcome = designed(read_outcome(y, case, groups), **columns)
     n_rows = len(outcome.is_case)
     if kind not in ("apparent", "cross-validated", "external"):
         raise ValueError(f'kind takes "apparent", "cross-validated" or "external", not {kind!r}.')

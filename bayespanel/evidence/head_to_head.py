@@ -80,9 +80,12 @@ def _net_benefit(true: Paired, false: Paired, prevalence: float, threshold: floa
 
 
 def head_to_head(
-    test: Trial, current: Trial, focus: Focus, prevalence: float, threshold: float
+    test: Trial, current: Trial, focus: Focus, prevalence: float | None
 ) -> dict[str, Paired]:
-    """Each measure that the two tests allow; nothing if too few subjects have both results."""
+    """Each measure that the two tests allow; nothing if too few subjects have both results.
+
+    Net benefit is at a threshold equal to the prevalence, which favours neither test.
+    """
     test, current = with_both(test, current)
     if not test.has_curve:
         return {}
@@ -96,12 +99,12 @@ def head_to_head(
     if test.calls is not None and current.calls is not None:
         found["sensitivity"] = _of_calls(test, current, POSITIVE, test.is_case)
         found["specificity"] = _of_calls(test, current, NEGATIVE, ~test.is_case)
-        false = _of_calls(test, current, POSITIVE, ~test.is_case)
-        found["net_benefit"] = _net_benefit(found["sensitivity"], false, prevalence, threshold)
-    elif test.calls is not None:
+    if prevalence is None or test.calls is None:
+        return found
+    if current.calls is not None:
+        true, false = found["sensitivity"], _of_calls(test, current, POSITIVE, ~test.is_case)
+    else:
         # Cut to the same specificity, the two do the same harm.
-        same = _of_calls(test, test, POSITIVE, ~test.is_case)._replace(difference=Estimate(0, 0, 0))
-        found["net_benefit"] = _net_benefit(
-            found["matched_sensitivity"], same, prevalence, threshold
-        )
-    return found
+        same = _of_calls(test, test, POSITIVE, ~test.is_case)
+        true, false = found["matched_sensitivity"], same._replace(difference=Estimate(0, 0, 0))
+    return found | {"net_benefit": _net_benefit(true, false, prevalence, prevalence)}

@@ -13,7 +13,7 @@ from scipy import stats
 from scipy.special import expit, logit, ndtri
 
 from ..base.result import Estimate, tail_probabilities
-from ..outcomes.binary import BinaryOutcome
+from ..outcomes.outcome import Outcome
 
 _MOST_SKEWNESS = 0.35  # beyond this the correction for it is itself unstable
 
@@ -38,10 +38,18 @@ class Sample(NamedTuple):
     subject: np.ndarray | None  # each row's subject, numbered from 0, if any has several rows
     weight: np.ndarray
     training_noise: float = 0.0  # the share by which it raises every variance
+    is_weighted: bool = False  # whether a weight says how many a row stands for, not how many it is
 
     @classmethod
-    def of(cls, outcome: BinaryOutcome, training_noise: float = 0.0) -> "Sample":
-        return cls(outcome.is_case, outcome.subject, outcome.weight, training_noise)
+    def of(cls, outcome: Outcome, training_noise: float = 0.0) -> "Sample":
+        is_weighted = outcome.stands_for is not None
+        return cls(outcome.sides, outcome.subject, outcome.weight, training_noise, is_weighted)
+
+    def as_counts(self, among: np.ndarray) -> np.ndarray:
+        """The weights of these rows, scaled to sum to the subjects that they are worth (Kish)."""
+        weight = self.weight * among
+        totals = self.by_subject(weight)
+        return weight * (totals.sum() / (totals @ totals or 1) if self.is_weighted else 1)
 
     def of_own_class(self, values: np.ndarray | float) -> np.ndarray:
         """For each row, the weighted sum of `values` over its class."""
@@ -70,12 +78,16 @@ class Sample(NamedTuple):
         """
         tries = self.by_subject(among * self.weight)
         trials = tries.sum()
-        if self.subject is not None:
+        if self.subject is not None or self.is_weighted:
             hits = self.by_subject(event * among * self.weight)
             share = hits.sum() / trials
             variance = ((hits - share * tries) ** 2).sum() / trials**2
             worth = share * (1 - share) / variance if variance > 1e-15 else 0
-            trials = np.clip(worth, trials**2 / (tries @ tries), among[self.weight > 0].sum())
+            evenly = trials**2 / (tries @ tries)
+            if self.is_weighted:  # the rows that err may be those that weigh most
+                trials = min(worth or evenly, evenly)
+            else:
+                trials = np.clip(worth, evenly, among[self.weight > 0].sum())
         return float(trials / (1 + self.training_noise))
 
     def _spread(self, statistic: Linearised) -> tuple[float, float, float]:

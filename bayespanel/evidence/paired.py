@@ -79,8 +79,9 @@ def mcnemar(
     The test is McNemar's exact one. A subject with several rows gives their mean difference, and
     the number of discordant pairs is then what those means are worth.
     """
-    each = sample.by_subject((first * 1.0 - second) * among * sample.weight)
-    count, net, gross = sample.weight @ among, each.sum(), np.abs(each).sum()
+    weight = sample.as_counts(among)
+    each = sample.by_subject((first * 1.0 - second) * weight)
+    count, net, gross = weight.sum(), each.sum(), np.abs(each).sum()
     squares, inflation = each @ each, 1 + sample.training_noise
     centre = net / (count + 2)
     error = np.sqrt(inflation * ((squares + 2) / (count + 2) - centre**2) / (count + 2))

@@ -178,7 +178,7 @@ def learning_curve(
     """Cross-validate on nested `shares` of each fold's training subjects."""
     if len(set(shares)) < 3 or not all(0 < share <= 1 for share in shares):
         raise ValueError("A curve needs at least three shares, each above 0 and at most 1.")
-    cohort = Cohort.of(X, y, groups, stated_case(estimator, case), may_guess=True)
+    cohort = Cohort.of(X, y, groups, stated_case(estimator, case), estimator, may_guess=True)
     cohort = cohort.for_judging(estimator)
     is_case = cohort.outcome.is_case
     whole = make_folds(is_case, cv, cohort.groups, random_state)

@@ -8,13 +8,15 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from ..outcomes.binary import BinaryOutcome
-from . import measures
-from .intervals import Linearised, Sample
-from .training_noise import training_noise
+from ..outcomes.calls import NO_RISK
+from ..outcomes.matched import MatchedOutcome
+from . import measures, within_sets
+from .intervals import Linearised
+from .judged import Scored, averaged
 
 
 @dataclass(frozen=True, eq=False)
-class Predictions:
+class Predictions(Scored):
     """Arrays are (repeat, row): repeated cross-validation predicts each row several times."""
 
     outcome: BinaryOutcome
@@ -23,27 +25,24 @@ class Predictions:
     index: pd.Index
     fold: np.ndarray | None = None
     probes: np.ndarray | None = None  # (fold, row): every fold's log odds for `probe_rows`
+    of_site: np.ndarray | None = None  # the part of `log_odds` that is owed to each row's site
     _measured: dict[str, Linearised] = field(default_factory=dict, init=False, repr=False)
 
-    @cached_property
-    def sample(self) -> Sample:
-        return Sample.of(
-            self.outcome, training_noise(self.probes, self.outcome, len(self.log_odds))
-        )
+    @property
+    def repeats(self) -> int:
+        return len(self.log_odds)
 
-    def paired_sample(self, other: "Predictions") -> Sample:
-        """For the difference between two predictors, whose noise may be all that parts them."""
-        if self.probes is None or other.probes is None or self.probes.shape != other.probes.shape:
-            noise = max(self.sample.training_noise, other.sample.training_noise)
-        else:
-            with np.errstate(invalid="ignore"):
-                difference = self.probes - other.probes
-            noise = training_noise(difference, self.outcome, len(self.log_odds))
-        return Sample.of(self.outcome, noise)
+    @property
+    def is_matched(self) -> bool:
+        return isinstance(self.outcome, MatchedOutcome)
+
+    def require_risks(self) -> None:
+        if self.is_matched:
+            raise ValueError(NO_RISK)
 
     @cached_property
     def evidence_nats(self) -> np.ndarray:
-        return self.log_odds - self.prior_log_odds
+        return self.log_odds - self.prior_log_odds - (0 if self.of_site is None else self.of_site)
 
     @property
     def probed_evidence(self) -> np.ndarray | None:
@@ -70,6 +69,7 @@ class Predictions:
 
     def risk(self, prevalence: float | None) -> np.ndarray:
         """The risks as predicted, or as they would be in a population with this prevalence."""
+        self.require_risks()
         return expit(
             self.log_odds if prevalence is None else self.evidence_nats + logit(prevalence)
         )
@@ -82,7 +82,7 @@ class Predictions:
         if name not in self._measured:
             on_evidence = name in ("lambda_bits", "variance_to_mean")
             arrays = [self.evidence_nats if on_evidence else self.log_odds]
-            if name == "c_statistic":
+            if name == "c_statistic" and not self.is_matched:
                 arrays = [self.ranking, *self._folds_for_c()]
             self._measured[name] = self._average(name, *arrays)
         return self._measured[name]
@@ -100,22 +100,16 @@ class Predictions:
         return [self.fold] if np.array_equal(cases > 0, controls > 0) else []
 
     def _average(self, name: str, *arrays: np.ndarray) -> Linearised:
-        each = [
-            getattr(measures, name)(self.sample, *repeat) for repeat in zip(*arrays, strict=True)
-        ]
-        return Linearised(*(sum(parts) / len(each) for parts in zip(*each, strict=True)))  # type: ignore[arg-type]
+        if self.is_matched:
+            return averaged(
+                getattr(within_sets, name, within_sets.undefined), self.outcome, *arrays
+            )
+        return averaged(getattr(measures, name), self.sample, *arrays)
 
     def to_frame(self, prevalence: float | None) -> pd.DataFrame:
-        repeats = len(self.log_odds)
-        columns = {
-            "outcome": np.tile(self.outcome.y, repeats),
-            "is_case": np.tile(self.outcome.is_case, repeats),
-            "log_odds": self.log_odds.ravel(),
-            "risk": self.risk(prevalence).ravel(),
-            "evidence_bits": self.evidence_nats.ravel() * measures.BITS_PER_NAT,
-        }
-        if self.fold is not None:
-            columns["fold"] = self.fold.ravel()
-        if repeats > 1:
-            columns["repeat"] = np.repeat(np.arange(1, repeats + 1), len(self.index))
-        return pd.DataFrame(columns, self.index.append([self.index] * (repeats - 1)))
+        own = {"outcome": self.outcome.labels, "is_case": self.outcome.is_case}
+        columns = {"log_odds": self.log_odds}
+        if not self.is_matched:
+            columns["risk"] = self.risk(prevalence)
+        columns["evidence_bits"] = self.evidence_nats * measures.BITS_PER_NAT
+        return self.table(own, columns)

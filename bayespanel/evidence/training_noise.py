@@ -9,7 +9,7 @@ variance. Shrinkage and selection amplify a lucky sample, and so can do more.
 import numpy as np
 
 from ..base.result import Estimate
-from ..outcomes.binary import BinaryOutcome
+from ..outcomes.outcome import Outcome
 
 _MOST_PROBES = 100  # of each class
 _FURTHER = 1.2
@@ -20,24 +20,26 @@ IMPROVING = {
     "log_likelihood_gain_bits": 1,
     "calibration_slope": 1,
     "brier_score": -1,
+    "r_squared": 1,
+    "rmse": -1,
 }
 _MOST_NOISE = 3.0  # the jackknife overstates what is not smooth, such as a change of marker
 
 
-def probe_rows(outcome: BinaryOutcome) -> np.ndarray:
+def probe_rows(outcome: Outcome) -> np.ndarray:
     """The rows that every fold's model also scores."""
-    by_class = (np.flatnonzero(outcome.is_case == side) for side in (True, False))
+    by_class = (np.flatnonzero(outcome.strata == side) for side in (True, False))
     return np.sort(np.concatenate([rows[:: -(-len(rows) // _MOST_PROBES)] for rows in by_class]))
 
 
-def training_noise(probes: np.ndarray | None, outcome: BinaryOutcome, repeats: int) -> float:
+def training_noise(probes: np.ndarray | None, outcome: Outcome, repeats: int) -> float:
     """As a share of the scores' variance within classes. `probes` is (fold, row)."""
     if probes is None:
         return 0.0
     if not np.isfinite(probes).all():  # the models are certain of their own training subjects
         return _MOST_NOISE
-    is_case = outcome.is_case[probe_rows(outcome)]
-    by_class = (probes[:, is_case], probes[:, ~is_case])
+    sides = outcome.sides[probe_rows(outcome)]
+    by_class = [probes[:, sides == side] for side in np.unique(sides)[::-1]]
     centred = np.hstack([scores - scores.mean(axis=1, keepdims=True) for scores in by_class])
     jackknife = (len(probes) / repeats - 1) * centred.var(axis=0).mean()
     return float(min(jackknife / max(centred.var(), 1e-12), _MOST_NOISE))

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from ..base.result import Estimate
 from ..data.splits import row_shares
+from ..outcomes.binary import BinaryOutcome
 from . import measures
 from .error_rates import count_errors, share_of
 from .intervals import Linearised, Sample
@@ -33,9 +34,24 @@ class Trial:
     calls: np.ndarray | None = None
     training_noise: float = 0.0
     has_grey_zone: bool = False
+    stands_for: np.ndarray | None = None  # as in `Outcome`
+
+    @classmethod
+    def of(
+        cls,
+        outcome: BinaryOutcome,
+        score: np.ndarray,
+        calls: Any = None,
+        has_grey_zone: bool = False,
+    ) -> Self:
+        known = outcome.is_case, outcome.subject
+        return cls(*known, score, calls, has_grey_zone=has_grey_zone, stands_for=outcome.stands_for)
 
     def take(self, rows: np.ndarray) -> Self:
-        arrays = {name: getattr(self, name) for name in ("is_case", "subject", "score", "calls")}
+        arrays = {
+            name: getattr(self, name)
+            for name in ("is_case", "subject", "score", "calls", "stands_for")
+        }
         return replace(self, **{name: a[rows] for name, a in arrays.items() if a is not None})
 
     @property
@@ -56,7 +72,9 @@ class Trial:
     @cached_property
     def sample(self) -> Sample:
         weight = row_shares(self.is_case, self.subject)
-        return Sample(self.is_case, self.subject, weight, self.training_noise)
+        is_weighted = self.stands_for is not None
+        weight = weight if self.stands_for is None else weight * self.stands_for
+        return Sample(self.is_case, self.subject, weight, self.training_noise, is_weighted)
 
     @property
     def sizes(self) -> dict[str, int]:

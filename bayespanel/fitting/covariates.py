@@ -12,7 +12,7 @@ from ..base.cautions import caution
 from ..base.messages import counted, listed
 from ..data.columns import column_list
 from ..data.frames import as_frame, has_values, row_index
-from ..outcomes.binary import BinaryOutcome
+from ..outcomes.reading import AnyOutcome
 from .estimators import parameters_called
 
 
@@ -20,7 +20,7 @@ class MissingCovariateWarning(UserWarning):
     """Some rows lack a covariate, and take no part in the fit."""
 
 
-def with_covariates(outcome: BinaryOutcome, estimator: Any, X: Any) -> BinaryOutcome:
+def with_covariates(outcome: AnyOutcome, estimator: Any, X: Any) -> AnyOutcome:
     """`outcome`, counting only the rows that have each of the estimator's covariates."""
     stated = parameters_called(estimator, "covariates").values()
     names = [name for each in stated for name in column_list(each)]
@@ -28,8 +28,8 @@ def with_covariates(outcome: BinaryOutcome, estimator: Any, X: Any) -> BinaryOut
         return outcome
     frame = as_frame(X)
     names = [name for name in names if name in frame]  # fitting refuses the others
-    outcome = outcome.among(has_values(frame, names))
-    if not np.bincount(outcome.is_case, outcome.weight).all():
+    outcome = outcome.fitted_among(has_values(frame, names))
+    if not np.bincount(outcome.sides, outcome.weight).all():
         raise ValueError(
             f"Every case, or every control, lacks a value of {listed(names)}. Fill in the "
             "covariates, or use fewer."
@@ -37,15 +37,16 @@ def with_covariates(outcome: BinaryOutcome, estimator: Any, X: Any) -> BinaryOut
     return outcome
 
 
-def training_outcome(outcome: BinaryOutcome, estimators: Iterable[Any], X: Any) -> BinaryOutcome:
+def training_outcome(outcome: AnyOutcome, estimators: Iterable[Any], X: Any) -> AnyOutcome:
     """`with_covariates` of them all, with a warning that names the rows that are left out."""
     for estimator in estimators:
         outcome = with_covariates(outcome, estimator, X)
     if outcome.counted is not None:
         rows = row_index(X, len(outcome))[~outcome.counted]
+        whose = ", or in their case" * ("matched_set" in outcome.columns)
         caution(
-            f"A covariate is missing in {counted(len(rows), 'row')} ({listed(rows, 5)}), which "
-            "the fit leaves out: with a value filled in, markers would take its credit.",
+            f"A covariate is missing in {counted(len(rows), 'row')}{whose} ({listed(rows, 5)}), "
+            "which the fit leaves out: with a value filled in, markers would take its credit.",
             MissingCovariateWarning,
         )
     return outcome

@@ -11,6 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import has_fit_parameter
 
 from ..outcomes.binary import BinaryOutcome, labels_of, require_case
+from ..outcomes.calls import NO_RISK
 
 
 class BinaryClassifier(ClassifierMixin, BaseEstimator):
@@ -52,16 +53,24 @@ class LogOddsClassifier(BinaryClassifier, ABC):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Probabilities in the order of `classes_`; shape (subjects, 2)."""
+        require_risks(self)
         return expit(np.outer(self.decision_function(X), [-1, 1]))
 
     def predict_risk(self, X: Any) -> np.ndarray:
         """The probability of being a case; shape (subjects,)."""
+        require_risks(self)
         return expit(self.log_odds(X))
 
     def predict(self, X: Any) -> np.ndarray:
         """The likelier label; shape (subjects,)."""
+        require_risks(self)
         chosen = (self.decision_function(X) > 0).astype(int)
         return self.classes_[chosen]
+
+
+def require_risks(estimator: Any) -> None:
+    if any(column is not None for column in parameters_called(estimator, "matched_sets").values()):
+        raise ValueError(NO_RISK)
 
 
 def case_sign(fitted: Any, case: Any) -> int:

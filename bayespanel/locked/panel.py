@@ -1,44 +1,26 @@
 """The locked test: a formula and its cut-offs, complete in one JSON file."""
 
-import hashlib
-import json
 import math
-from collections.abc import Collection
-from importlib.metadata import version
-from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
-import pandas as pd
 from pydantic import model_validator
 
-from ..base.cautions import caution
 from ..base.checks import require_share
-from ..base.files import write_text
-from ..base.stored import Format, Stored, added_field, reading
-from ..data.frames import as_frame
-from ..data.reading.provenance import Provenance
+from ..base.stored import added_field
 from ..features.formula import Formula
-from ..features.numbers import NumberTerm
-from ..outcomes.calls import INDETERMINATE, NO_RESULT
-from .batch import Batch
+from ..outcomes.calls import INDETERMINATE, NO_RESULT, NO_RISK
+from ..outcomes.follow_up import TimeToEvent
+from .design import Design
 from .fingerprints import Fingerprints
-from .lineage import Ancestor, shares_recognised
-from .naming import Names, descriptions
+from .frozen import FORMAT, Frozen
+from .interval import Formulated
+from .lineage import Ancestor
 from .parts import Calibration, Example, Guarantee, Lot
-from .plausibility import (
-    BEYOND_LIMIT,
-    ScaleWarning,
-    impossible,
-    never_negative,
-    other_scale,
-)
-from .spreads import Spread, spreads
-
-FORMAT = Format(2)
+from .spreads import Spread
 
 
-class Panel(Stored):
+class Panel(Frozen):
     """A frozen diagnostic test. Scoring needs only its own columns, and no sampler.
 
     Attributes
@@ -52,8 +34,11 @@ class Panel(Stored):
         together with probability `confidence`, among subjects who get a result.
     cutoff_method : {"held-out", "cross-fitted"}
         Only a held-out cut-off is proved. Version 1 has no other, and leaves this out.
+    design : Design, optional
+        The study's horizon, matched sets, sites and weights, which qualify the promise.
     training_prevalence, prevalence : float
-        The score is log odds at the first; `risk` is shifted to the second.
+        The score is log odds at the first; `risk` is shifted to the second. A test from matched
+        sets has neither.
     calibration : Calibration, optional
         Takes the place of `training_prevalence` once the risk is recalibrated, so that a program
         that knows nothing of it fails. `log_odds` serves for both.
@@ -77,9 +62,10 @@ class Panel(Stored):
     guarantees: list[Guarantee]
     cutoff_method: Literal["held-out", "cross-fitted"] | None = added_field()
     confidence: float
+    design: Design | None = added_field()
     training_prevalence: float | None = added_field()
     calibration: Calibration | None = added_field()
-    prevalence: float
+    prevalence: float | None = added_field()
     study_values: dict[str, Spread]
     never_negative: list[str] | None = added_field()
     assay_ids: dict[str, str] | None = added_field()
@@ -93,9 +79,14 @@ class Panel(Stored):
 
     @model_validator(mode="after")
     def _has_one_rule_for_risk(self) -> Self:
-        if (self.training_prevalence is None) == (self.calibration is None):
+        rules = (self.training_prevalence is not None) + (self.calibration is not None)
+        if rules != self.gives_risk:
             raise ValueError("A panel has either a training_prevalence or a calibration.")
         return self
+
+    @classmethod
+    def _kind_of(cls, stored: dict[str, Any]) -> Any:
+        return Formulated if "interval" in stored else cls
 
     @classmethod
     def from_estimator(cls, test: Any, X: Any, y: Any, prevalence: float | None = None) -> Self:
@@ -103,86 +94,45 @@ class Panel(Stored):
 
         `X` and `y` are those of the fit. By default risks refer to their prevalence.
         """
-        panel: Any = getattr(test, "estimator_", None)
-        if not hasattr(panel, "formula_") or getattr(test, "n_splits", 1) != 1:
-            raise ValueError("Only one fitted cut-off around a ProjectedClassifier can be locked.")
-        frame, is_case = as_frame(X), np.asarray(y) == test.case_
-        if not test.complete_only and not panel.has_result(frame.iloc[test.held_out_rows_]).all():
-            raise ValueError(
-                "A locked test fills no gaps. Refit with complete_only=True, so that its cut-off "
-                "does not."
-            )
+        is_timed = isinstance(y, TimeToEvent)
+        is_case = y.is_case if is_timed else np.asarray(y) == getattr(test, "case_", None)
+        shared = cls._from_fit(test, X, is_case)
         case, control = str(test.case_), str(test.classes_[int(test.classes_[0] == test.case_)])
+        if is_timed and case == "True":
+            case, control = f"event by {y.horizon:g}", f"no event by {y.horizon:g}"
         if reserved := {case, control} & {INDETERMINATE, NO_RESULT}:
             raise ValueError(f"{reserved.pop()!r} is one of a test's own calls. Rename that label.")
-        known = Provenance.of(frame).assay_ids
+        if shared["design"] is None or shared["design"].matched_sets is None:
+            shared["training_prevalence"] = test.estimator_.prevalence_
+            shared["prevalence"] = test.cohort_prevalence_ if prevalence is None else prevalence
+        elif prevalence is not None:
+            raise ValueError(NO_RISK)
         return cls(
-            written_by=f"bayespanel {version('bayespanel')}",
             case=case,
             control=control,
-            case_labels=[case],
-            control_labels=[control],
-            formula=panel.formula_,
+            case_labels=["1" if is_timed else case],
+            control_labels=["0" if is_timed else control],
             guarantees=list(map(Guarantee.of, test.cutoffs_)),
-            cutoff_method=test.method,
             confidence=round(math.prod(cutoff.target.confidence for cutoff in test.cutoffs_), 12),
-            training_prevalence=panel.prevalence_,
-            prevalence=test.cohort_prevalence_ if prevalence is None else prevalence,
-            study_values=spreads(panel.formula_, frame, is_case),
-            never_negative=never_negative(panel.formula_, frame, bool(known)),
-            assay_ids={n: known[n] for n in panel.formula_.columns if n in known} or None,
-            fingerprints=Fingerprints.of(panel.formula_, frame),
+            **shared,
         ).sealed()
 
     def sealed(self, **changes: Any) -> Self:
-        """With `changes` made, and the examples and checksum brought up to date."""
-        panel = self.model_copy(update={"format_version": FORMAT.version} | changes)
-        require_share(panel.prevalence, "prevalence")
-        rows = [
-            {t.column: t.made_up(position) for t in panel.formula.terms}
-            for position in (0.1, 0.5, 0.9)
-        ]
-        results = (
-            panel.predict(pd.DataFrame(rows, index=range(3)))
-            .drop(columns="flags")
-            .to_dict("records")
-        )
-        examples = [
-            Example(values=row, **result) for row, result in zip(rows, results, strict=True)
-        ]
-        panel = panel.model_copy(update={"examples": examples})
-        return panel.model_copy(update={"sha256": _checksum(panel.model_dump(mode="json"))})
+        require_share(changes.get("prevalence", self.prevalence), "prevalence")
+        return super().sealed(**changes)
 
-    def described(
-        self, units: Names = None, assay_names: Names = None, table_columns: Collection[str] = ()
-    ) -> Self:
-        """Sealed again with these too. Any for the other `table_columns` are passed over."""
-        changes = {}
-        for field, new in descriptions(self.columns, units, assay_names, table_columns).items():
-            texts = (getattr(self, field) or {}) | new
-            changes[field] = {name: texts[name] for name in self.columns if name in texts} or None
-        return self.sealed(**changes)
+    def _example(self, **fields: Any) -> Example:
+        return Example(**fields)
+
+    def _results(self, score: np.ndarray) -> dict[str, np.ndarray]:
+        results = {"score": score}
+        if self.prevalence is not None:
+            results["risk"] = 0.5 + 0.5 * np.tanh(self.log_odds(score, self.prevalence) / 2)
+        return results | {"call": self.calls(score)}
 
     @property
-    def parent_sha256(self) -> str | None:
-        return self.ancestors[-1].sha256 if self.ancestors else None
-
-    @property
-    def columns(self) -> list[str]:
-        return self.formula.columns
-
-    @property
-    def markers(self) -> list[str]:
-        return [term.column for term in self.formula.terms if term.role == "marker"]
-
-    @property
-    def is_proved(self) -> bool:
-        return self.cutoff_method != "cross-fitted"
-
-    @property
-    def denies_impossible(self) -> bool:
-        """Version 1 lists no `never_negative`, and its calls stand: it only flags such values."""
-        return self.never_negative is not None
+    def gives_risk(self) -> bool:
+        return self.prevalence is not None
 
     @property
     def risk_is_inherited(self) -> bool:
@@ -196,7 +146,7 @@ class Panel(Stored):
     @property
     def risk_shift(self) -> float:
         """What is added to `risk_slope` * score to give log odds at `prevalence`."""
-        return self.log_odds(0.0, self.prevalence)
+        return self.log_odds(0.0, self.prevalence) if self.prevalence else 0.0
 
     def log_odds(self, score: Any, prevalence: float) -> Any:
         """What a score implies where this share of subjects are cases."""
@@ -237,14 +187,9 @@ class Panel(Stored):
                 f"at most {cases} of cases are ruled out and at most {controls} of controls are "
                 "ruled in"
             )
-        standing = (
-            "The cut-off was set on held-out subjects, so this is a guarantee."
-            if self.is_proved
-            else "The cut-off is cross-fitted, so this is checked by simulation, not proved."
-        )
         return (
             f"With {100 * self.confidence:g}% confidence, among subjects like these who get a "
-            f"result, {claim}. {standing}"
+            f"result, {claim}. {self.standing}"
         )
 
     def __repr__(self) -> str:
@@ -253,114 +198,7 @@ class Panel(Stored):
 
     __str__ = __repr__
 
-    def _batch(self, table: Any) -> Batch:
-        return Batch.of(table, self.formula, self.assay_ids or {})
-
-    def own_columns(self, table: Any) -> pd.DataFrame:
-        return self._batch(table).frame
-
-    def _doubts(self, batch: Batch) -> str:
-        found = []
-        for term, cells in batch.cells:
-            if isinstance(term, NumberTerm) and len(cells) > 1:
-                usual, span = self.study_values[term.column], term.training_range
-                if measured := self.lot and self.lot.columns.get(term.column):
-                    usual, span = measured.spread, measured.range
-                *means, sd = dict(usual).values()
-                usable = ~batch.beyond_limit(term.column) & ~term.looks_coded(cells)
-                if sd and None not in means:
-                    found.append(other_scale(term, cells[usable], means, sd, span))
-        if not (found := list(filter(None, found))):
-            return ""
-        return (
-            f"This batch seems to be on another scale: {'; '.join(found[:5])}. Check its units, "
-            "and whether it is logged."
-        )
-
-    def doubts_about_scale(self, table: Any) -> str:
-        """Why these subjects seem to be in other units than the study's, or else nothing."""
-        return self._doubts(self._batch(table))
-
-    def _remarks(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's flags, and whether it has an impossible value."""
-        flags, denied = batch.failures(), np.zeros(len(batch.frame), bool)
-        for term, cells in batch.cells:
-            remarks = term.remarks(cells)
-            if isinstance(term, NumberTerm):
-                remarks[BEYOND_LIMIT] |= batch.beyond_limit(term.column)
-                is_amount = term.column in (self.never_negative or ())
-                for remark, rows in impossible(term, cells, is_amount).items():
-                    remarks[remark] = rows
-                    denied |= rows & self.denies_impossible
-            for remark, rows in remarks.items():
-                flags[rows] += f"; {term.column} {remark}"
-        return flags, denied
-
     def calls(self, scores: np.ndarray) -> np.ndarray:
         sides = sum(guarantee.on_case_side(scores).astype(int) for guarantee in self.guarantees)
         outcomes = [np.isnan(scores), sides == len(self.guarantees), sides == 0]
         return np.select(outcomes, [NO_RESULT, self.case, self.control], INDETERMINATE)
-
-    def predict(self, table: Any) -> pd.DataFrame:
-        """Each row's `score`, `risk`, `call` and `flags`.
-
-        The call is "no result" if a value is missing or impossible, or a level unknown. A value
-        outside the training range or beyond a detection limit is flagged, and still scored. A batch
-        that is plainly on another scale raises a `ScaleWarning`.
-        """
-        batch = self._batch(table)
-        if doubt := self._doubts(batch):
-            caution(doubt, ScaleWarning)
-        flags, denied = self._remarks(batch)
-        score = np.where(denied, np.nan, self.formula.score(batch.frame, impute=False))
-        columns = {
-            "score": score,
-            "risk": 0.5 + 0.5 * np.tanh(self.log_odds(score, self.prevalence) / 2),
-            "call": self.calls(score),
-            "flags": [flag[2:] for flag in flags],
-        }
-        return pd.DataFrame(columns, batch.frame.index)
-
-    @property
-    def lineage(self) -> list[Ancestor]:
-        """Its ancestors, and then itself."""
-        own = Ancestor(
-            sha256=self.sha256, study_values=self.study_values, fingerprints=self.fingerprints
-        )
-        return [*(self.ancestors or []), own]
-
-    def shares_recognised(self, table: Any, is_case: np.ndarray) -> list[float]:
-        """For each of the `lineage`, about what share of these rows were its own subjects."""
-        return shares_recognised(self.lineage, self.formula, self._batch(table), is_case)
-
-    def share_of_own_subjects(self, table: Any, is_case: np.ndarray) -> float:
-        """About what share of these rows built the test, or set any of its cut-offs."""
-        return min(sum(self.shares_recognised(table, is_case)), 1.0)
-
-    def to_json(self) -> str:
-        return self.model_dump_json(indent=2) + "\n"
-
-    def save(self, path: str | Path) -> None:
-        write_text(Path(path), self.to_json())
-
-    @classmethod
-    def load(cls, path: str | Path) -> Self:
-        """Read `panel.json`, refusing one that was edited or that this code scores differently."""
-        with reading(Path(path), "a locked test"):
-            stored = FORMAT.read(Path(path))
-            panel = cls.checked(**stored)
-            if _checksum(stored) != panel.sha256:
-                raise ValueError("it has been changed since it was locked. Use the original file.")
-            for example in panel.examples:
-                result = panel.predict(pd.DataFrame([example.values], index=[0])).iloc[0]
-                if abs(result["score"] - example.score) > 1e-8 or result["call"] != example.call:
-                    raise ValueError(
-                        "its worked examples do not give the results stored with them."
-                    )
-        return panel
-
-
-def _checksum(stored: dict[str, Any]) -> str:
-    """Of the content, not the layout: numbers count by value, and the keys' order is ignored."""
-    content = json.loads(json.dumps(stored | {"sha256": ""}), parse_int=float)
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()

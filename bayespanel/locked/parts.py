@@ -43,8 +43,11 @@ class Example(Stored):
 
     values: dict[str, float | str]
     score: float
-    risk: float
+    risk: float | None = added_field()
     call: str
+
+    def agrees_with(self, result: Any) -> bool:
+        return abs(result["score"] - self.score) <= 1e-8 and result["call"] == self.call
 
 
 class Calibration(Stored):

@@ -31,4 +31,5 @@ def recalibrated(score: np.ndarray, is_case: np.ndarray, weight: np.ndarray) -> 
             "The score does not rise with the risk in these subjects, so it cannot be "
             "recalibrated. Check which labels are the cases."
         )
-    return Calibration(intercept=intercept, slope=slope, prevalence=cases / (cases + controls))
+    share = float(np.average(is_case, weights=weight))
+    return Calibration(intercept=intercept, slope=slope, prevalence=share)

@@ -12,6 +12,7 @@ from ..data.reading.source import TableSource
 from ..data.reading.table import read_source
 from ..features.categories import CategoryTerm
 from ..outcomes.calls import NO_RESULT
+from .frozen import Frozen
 from .panel import Panel
 from .plausibility import ScaleWarning
 
@@ -29,10 +30,11 @@ def _with_those_set_aside(calls: pd.DataFrame, reasons: dict[str, str]) -> pd.Da
     """Every sample of the file gets a row, the vendor's control wells too."""
     index = pd.Index(list(reasons), name=calls.index.name)
     aside = pd.DataFrame({"call": NO_RESULT, "flags": list(reasons.values())}, index)
+    aside = aside.filter(list(calls.columns))
     return pd.concat([calls, aside]) if reasons else calls
 
 
-def read_for(test: Panel, source: TableSource) -> pd.DataFrame:
+def read_for(test: Frozen, source: TableSource) -> pd.DataFrame:
     """A level such as `<46` or `NA` must read alike, whatever else the batch holds."""
     levels = [term.column for term in test.formula.terms if isinstance(term, CategoryTerm)]
     return read_source(source.model_copy(update={"text_columns": [*source.text_columns, *levels]}))
@@ -56,6 +58,8 @@ def score_file(
         write_workbook(out, calls)
     elif out:
         write_text(out, text)
+    if "call" not in calls:
+        calls["call"] = calls["prediction"].isna().map({True: NO_RESULT, False: "predicted"})
     counts = ", ".join(f"{count} {call}" for call, count in calls["call"].value_counts().items())
     tally = f"Calls: {counts}. Flagged: {(calls['flags'] != '').sum()}."
     return text, [*record.notes, *filter(None, [doubt]), tally]

@@ -119,12 +119,17 @@ def diagnose(
     rows = np.unique(np.linspace(0, len(design) - 1, SCREENED_SUBJECTS).astype(int))
     eta = coef @ design[rows].T.astype(np.float32) + intercept[..., None].astype(np.float32)
     watched = {f"the prediction for row {rows[i]}": eta[..., i] for i in _slowest(eta)}
+    for name, title in ("time_slope", "the slope in period"), ("site_effect", "the effect of site"):
+        if (values := draws.posterior.get(name)) is not None:
+            watched |= {f"{title} {j + 1}": values[..., j] for j in _slowest(values)}
+    spreads = ["sigma"]
     if converge_on == "posterior":
         largest = np.argsort(-np.abs(coef.mean(axis=(0, 1))))[:EXAMINED]
         for j in np.union1d(largest, _slowest(coef)):
             watched[f"the coefficient of {terms[j]}"] = coef[..., j]
-        watched["the intercept"] = intercept
-        watched |= {"tau": draws.posterior["tau"]} if "tau" in draws.posterior else {}
+        watched |= {"the intercept": intercept} if intercept.any() else {}
+        spreads += ["tau", "site_sd"]
+    watched |= {name: draws.posterior[name] for name in spreads if name in draws.posterior}
     r_hat, ess = r_hat_and_ess(np.array(list(watched.values()), np.float32))
     divergences = int(np.sum(draws.sample_stats.get("diverging", 0)))
     return Diagnostics(

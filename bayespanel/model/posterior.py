@@ -1,23 +1,25 @@
 """The draws with names on them, as ArviZ wants them."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from ..data.splits import group_codes
 from ..features.preprocessor import Preprocessor
+from ..outcomes.continuous import ContinuousOutcome
 from ..outcomes.outcome import Outcome
 from .convergence import r_hat_and_ess
 from .engines.problem import Draws, Problem
-from .predictive import linear_predictors
+from .predictive import CELLS, LinearPosterior
 
 if TYPE_CHECKING:
     from xarray import DataTree
 
 
-def freedom(prior_sd: np.ndarray, outcome: Outcome) -> np.ndarray:
+def freedom(prior_sd: np.ndarray, information: float) -> np.ndarray:
     """One minus each marker's shrinkage factor (Piironen and Vehtari 2017, section 3.5)."""
-    signal = np.square(prior_sd) * np.float32(outcome.information)
+    signal = np.square(prior_sd) * np.float32(information)
     return 1 - 1 / (1 + signal)
 
 
@@ -27,36 +29,64 @@ def in_table_order(draws: Draws, problem: Problem, order: np.ndarray) -> tuple[D
     variables = draws.posterior | {"coef": draws.posterior["coef"].take(restore, axis=2)}
     shrinkage = np.full(len(order), np.nan)
     if (prior_sd := variables.pop("prior_sd", None)) is not None:
-        by_chain = (freedom(chain, problem.outcome) for chain in prior_sd)
+        information = problem.outcome.information
+        if isinstance(problem.outcome, ContinuousOutcome):
+            information *= (problem.outcome.sd / variables["sigma"].mean()) ** 2
+        by_chain = (freedom(chain, information) for chain in prior_sd)
         totals, means = zip(*((f.sum(axis=1), f.mean(axis=0)) for f in by_chain), strict=True)
         variables["effective_markers"] = np.array(totals)
         shrinkage[problem.n_covariates :][: prior_sd.shape[2]] = 1 - np.mean(means, axis=0)
     return Draws(variables, draws.sample_stats), shrinkage[restore]
 
 
+class Subjects(NamedTuple):
+    """Rows of known outcome, with the draws that predict them."""
+
+    posterior: LinearPosterior
+    extras: dict[str, Any]  # what else the outcome's likelihood needs of the fit
+    design: np.ndarray
+    sites: np.ndarray | None
+    outcome: Outcome
+
+    @property
+    def name(self) -> str:
+        return "outcome" if isinstance(self.outcome, ContinuousOutcome) else "is_case"
+
+    def pieces(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield the rows of some whole subjects, and their predictors, (draw, row)."""
+        subject = group_codes(self.outcome.subject, len(self.outcome))
+        order, size = np.argsort(subject, kind="stable"), CELLS // self.posterior.intercept.size
+        cuts = np.unique(np.searchsorted(subject[order], subject[order][:: max(size, 1)]))
+        for rows in np.split(order, cuts[1:]):
+            sites = None if self.sites is None else self.sites[rows]
+            parts = self.posterior.predictors(self.design[rows], sites)
+            yield rows, np.vstack([eta for _, eta in parts]).T
+
+
 def subject_groups(
-    draws: Draws, design: np.ndarray, outcome: Outcome, log_likelihood: bool, seed: int | None
+    subjects: Subjects, log_likelihood: bool, seed: int | None
 ) -> dict[str, dict[str, np.ndarray]]:
     """The observed data, with the pointwise log-likelihood if asked and replicates if seeded."""
-    intercept, rng = draws.posterior["intercept"], np.random.default_rng(seed)
-    likelihood, response = outcome.likelihood, outcome.response
-    pointwise = np.empty((len(design) * log_likelihood, intercept.size), np.float32)
-    replicates = np.empty((len(design) * (seed is not None), intercept.size), np.int8)
-    for rows, eta in linear_predictors(intercept, draws.posterior["coef"], design):
+    outcome, shape = subjects.outcome, subjects.posterior.intercept.shape
+    observed = outcome.response if subjects.name == "outcome" else outcome.response.astype(np.int8)
+    pointwise = np.empty((np.prod(shape), len(outcome) * log_likelihood), np.float32)
+    replicates = np.empty((np.prod(shape), len(outcome) * (seed is not None)), observed.dtype)
+    rng = np.random.default_rng(seed)
+    for rows, eta in subjects.pieces():
         if log_likelihood:
-            pointwise[rows] = outcome.weight[rows, None] * likelihood.log_density(
-                response[rows, None], eta
-            )
+            pointwise[:, rows] = outcome.log_likelihood(rows, eta, subjects.extras)
         if seed is not None:
-            replicates[rows] = likelihood.simulate(eta, rng)
-    groups: dict[str, Any] = {"observed_data": {"is_case": response.astype(np.int8)}}
+            replicates[:, rows] = outcome.replicates(rows, eta, subjects.extras, rng)
+    groups: dict[str, Any] = {"observed_data": {subjects.name: observed}}
     for name, values in ("log_likelihood", pointwise), ("posterior_predictive", replicates):
         if values.size:
-            groups[name] = {"is_case": values.T.reshape(*intercept.shape, -1)}
+            groups[name] = {subjects.name: values.reshape(*shape, -1)}
     return groups
 
 
-def data_tree(draws: Draws, terms: Preprocessor, groups: dict[str, Any]) -> "DataTree":
+def data_tree(
+    draws: Draws, terms: Preprocessor, groups: dict[str, Any], sites: Iterable[str] = ()
+) -> "DataTree":
     """The bends, which follow the other `terms`, become a variable of their own."""
     from arviz_base import from_dict
 
@@ -68,23 +98,32 @@ def data_tree(draws: Draws, terms: Preprocessor, groups: dict[str, Any]) -> "Dat
         coords={
             "term": terms.of_terms("term")[: terms.n_straight],
             "knot": terms.of_terms("term")[terms.n_straight :],
+            "site": np.array(list(sites), object),
         },
-        dims={"coef": ["term"], "bend": ["knot"], "is_case": ["subject"]},
+        dims={"coef": ["term"], "bend": ["knot"], "site_effect": ["site"], "time_slope": ["period"]}
+        | {"is_case": ["subject"], "outcome": ["subject"]},
         sample_dims=["chain", "draw"],
         check_conventions=False,
     )
 
 
-def leave_one_out(draws: Draws, terms: Preprocessor, design: np.ndarray, outcome: Outcome) -> Any:
+def leave_one_out(draws: Draws, subjects: Subjects, sites: Iterable[str]) -> Any:
     from arviz_stats import loo
 
-    rows = np.flatnonzero(outcome.weight)
-    subject = group_codes(outcome.subject, len(outcome))[rows]
-    order = np.argsort(subject, kind="stable")
-    firsts = np.unique(subject[order], return_index=True)[1]
-    groups = subject_groups(draws, design[rows[order]], outcome.take(rows[order]), True, None)
-    pointwise = np.add.reduceat(groups["log_likelihood"]["is_case"], firsts, axis=2, dtype=float)
+    outcome, terms, parts = subjects.outcome, subjects.posterior.preprocessor, []
+    subject = group_codes(outcome.subject, len(outcome))
+    for rows, eta in subjects.pieces():
+        firsts = np.unique(subject[rows], return_index=True)[1]
+        each = outcome.log_likelihood(rows, eta, subjects.extras)
+        counted = np.add.reduceat(outcome.fit_weight[rows], firsts) > 0
+        parts.append(np.add.reduceat(each, firsts, axis=1)[:, counted])
+    pointwise = np.hstack(parts).reshape(*subjects.posterior.intercept.shape, -1)
+    # ArviZ refuses a constant, as is the likelihood of a set whose members are all alike.
+    is_constant = np.ptp(pointwise, axis=(0, 1)) < 1e-6
+    pointwise[..., is_constant] += np.random.default_rng(0).normal(
+        0, 1e-6, (*pointwise.shape[:2], 1)
+    )
     # ArviZ would find the relative efficiency from every coefficient, which is slow.
     ess = r_hat_and_ess(np.moveaxis(pointwise[..., :100], 2, 0))[1]
-    tree = data_tree(draws, terms, {"log_likelihood": {"is_case": pointwise}})
+    tree = data_tree(draws, terms, {"log_likelihood": {subjects.name: pointwise}}, sites)
     return loo(tree, pointwise=True, reff=float(max(ess.mean(), 1) / pointwise[..., 0].size))

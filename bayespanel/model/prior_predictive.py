@@ -69,7 +69,7 @@ def simulate_prior(problem: Problem, halves: Halves, draws: int, seed: int) -> P
         drawn = halves.joined(Draws({"coef": coef[1:], "prior_sd": prior_sd}, {})).posterior
         eta = coef[0] + (problem.design @ drawn["coef"].astype(np.float32)).astype(float)
         largest = np.abs(drawn["coef"][problem.n_covariates :]).max(initial=0)
-        effective = freedom(drawn["prior_sd"], problem.outcome).sum()
+        effective = freedom(drawn["prior_sd"], problem.outcome.information).sum()
         rows.append((expit(eta).mean(), _expected_c(eta), effective, largest))
     columns = ["prevalence", "c_statistic", "effective_markers", "largest_effect"]
     return PriorPredictive(pd.DataFrame(rows, columns=columns))

@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import is_regressor
 
 from ..base.files import write_bytes
 from ..base.stored import Content, Format, reading
 from ..features.preprocessor import Preprocessor
+from .context import Context
 from .diagnostics import Diagnostics
 from .engines.problem import Draws
 from .engines.stan import StanEngine
@@ -84,13 +86,16 @@ def save(model: Any, path: Path) -> None:
         "settings": {
             name: setting_to_json(value) for name, value in model.get_params(deep=False).items()
         },
-        "classes": model.classes_,
-        "case": model.case_,
-        "prevalence": model.prevalence_,
+        "context": model.context_.model_dump(),
         "n_columns": model.n_features_in_,
         "columns": getattr(model, "feature_names_in_", None),
         "diagnostics": asdict(model.diagnostics_),
     }
+    if is_regressor(model):
+        description["mean"] = model.mean_
+    else:
+        description |= {"classes": model.classes_, "case": model.case_}
+        description["prevalence"] = model.prevalence_
     tree.attrs["bayespanel"] = json.dumps(description, default=_plain)
     write_bytes(path, _netcdf(tree))
 
@@ -101,10 +106,19 @@ def load(estimator_type: type, path: Path) -> Any:
     with reading(path, "a saved model"), open_datatree(path, engine="h5netcdf") as tree:
         stored = json.loads(tree.attrs.get("bayespanel", "{}"))
         stored = FORMAT.upgraded(stored | {"terms": tree["terms"].to_dataset().to_dataframe()})
+        if ("mean" in stored) != is_regressor(estimator_type()):
+            raise ValueError(
+                f"open it with Panel{'Regressor' if 'mean' in stored else 'Classifier'}.load."
+            )
         model = estimator_type(**settings_from_json(stored["settings"]))
-        model.classes_, model.case_ = np.array(stored["classes"]), stored["case"]
-        model.stated_case_ = None if model.case is None else model.case_
-        model.prevalence_, model.n_features_in_ = stored["prevalence"], stored["n_columns"]
+        if "mean" in stored:
+            model.mean_ = stored["mean"]
+        else:
+            model.classes_, model.case_ = np.array(stored["classes"]), stored["case"]
+            model.stated_case_ = None if model.case is None else model.case_
+            model.prevalence_ = stored["prevalence"]
+        model.context_ = Context.checked(**stored.get("context", {}))
+        model.n_features_in_ = stored["n_columns"]
         if stored["columns"] is not None:
             model.feature_names_in_ = np.array(stored["columns"], dtype=object)
         diagnostics = stored["diagnostics"]

@@ -25,7 +25,8 @@ class Summary(Result):
         median) with `lower` and `upper` credible limits, `per` the unit named; the
         `probability_positive`; and the `shrinkage` factor, from 0 (free) to 1 (shrunk to nothing).
         For a marker that may bend these describe its average slope, and `bend` is the size of its
-        departure from that line, in log odds like `mean`.
+        departure from that line, in log odds like `mean`. For a continuous outcome, `effect` takes
+        the place of `odds_ratio`, and all are in the outcome's units.
     effective_markers : Estimate or None
         The sum over markers of one minus the shrinkage factor.
     """
@@ -42,8 +43,9 @@ class Summary(Result):
     def _heading(self) -> str:
         number = self.effective_markers
         effective = "" if number is None else f" Effective number of markers: {number:.1f}."
+        what = "on the outcome" if self.case is None else f"towards {self.case}"
         return (
-            f"Effects towards {self.case}, with {self.confidence:.0%} credible intervals."
+            f"Effects {what}, with {self.confidence:.0%} credible intervals."
             f"{effective} {self.diagnostics.message}"
         )
 
@@ -82,13 +84,14 @@ def summarise(
     positions = np.round(np.array([0.5, *tails]) * (len(coef) - 1)).astype(int)
     # Sorting rows is several times quicker than numpy's quantile down columns.
     quantiles = np.sort(np.ascontiguousarray(coef.T), axis=1)[:, positions].T.astype(float)
-    odds_ratio, lower, upper = np.exp(quantiles.clip(-700, 700))
+    is_ratio = "sigma" not in draws.posterior
+    median, lower, upper = np.exp(quantiles.clip(-700, 700)) if is_ratio else quantiles
     effects = pd.DataFrame(
         {
             "role": terms["role"],
             "mean": coef.mean(axis=0, dtype=float),
             "sd": coef.std(axis=0).astype(float),
-            "odds_ratio": odds_ratio,
+            "odds_ratio" if is_ratio else "effect": median,
             "lower": lower,
             "upper": upper,
             "per": _units(terms),

@@ -4,20 +4,17 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.special import entr, expit, log_expit, logit, logsumexp
 
 from ..base.messages import listed
-from ..data.splits import subjects_of
-from .classes import read_classes
 from .likelihood import Expansion, Likelihood
-from .outcome import Outcome, checked_weights
+from .outcome import Outcome
 
 
 class Logistic(Likelihood):
     """`eta` is the log odds of being a case."""
 
-    stan_file = "bernoulli_logit.stan"
+    code = 0
 
     def log_density(self, response: np.ndarray, eta: np.ndarray) -> np.ndarray:
         return (response - (eta > 0) * 1.0) * eta - np.log1p(np.exp(-np.abs(eta)))
@@ -86,16 +83,31 @@ class BinaryOutcome(Outcome):
         return self.response
 
     @property
-    def strata(self) -> np.ndarray:
+    def sides(self) -> np.ndarray:
         return self.response
+
+    @property
+    def is_control(self) -> np.ndarray:
+        return ~self.response
 
     @property
     def case(self) -> Any:
         return self.classes[1] if self.stated_case is None else self.stated_case
 
     @property
-    def y(self) -> np.ndarray:
+    def labels(self) -> np.ndarray:
         return labels_of(self.is_case, self.classes, self.case)
+
+    @property
+    def y(self) -> Any:
+        return self.labels
+
+    @property
+    def fit_shift(self) -> float:
+        if self.sampling_weight is None:
+            return 0.0
+        sampled = np.average(self.is_case, weights=self.fit_weight)
+        return float(logit(sampled) - self.null_fit)
 
 
 def labels_of(is_case: np.ndarray, classes: np.ndarray, case: Any) -> np.ndarray:
@@ -106,37 +118,3 @@ def require_case(classes: np.ndarray, stated_case: Any) -> None:
     """0/1 and booleans say for themselves which label is the case. Other labels do not."""
     if stated_case is None and classes.tolist() != [0, 1]:
         raise ValueError(f"Say which label is the case: give `case` one of {listed(classes)}.")
-
-
-def read_outcome(
-    y: ArrayLike,
-    case: Any = None,
-    groups: Any = None,
-    sample_weight: ArrayLike | None = None,
-    *,
-    may_guess: bool = False,
-) -> BinaryOutcome:
-    """Check that `y` has two labels. Without a `case`, `may_guess` allows the later one."""
-    classes, codes = read_classes(y)
-    if len(classes) > 2:
-        raise ValueError(
-            f"Only binary classification is supported, but the outcome has {len(classes)} labels: "
-            f"{listed(classes)}. Recode it as cases and controls."
-        )
-    if not may_guess:
-        require_case(classes, case)
-    if case is not None and case not in classes.tolist():
-        raise ValueError(
-            f"The outcome has no label {case!r}. Give `case` one of {listed(classes)}."
-        )
-    code = 1 if case is None else classes.tolist().index(case)
-    outcome = BinaryOutcome(
-        response=codes == code,
-        subject=subjects_of(groups, y),
-        sample_weight=checked_weights(sample_weight, y),
-        classes=classes,
-        stated_case=None if case is None else classes[code],
-    )
-    if not np.bincount(codes, outcome.weight).all():
-        raise ValueError("One class has no weight. Both classes need a sample_weight above zero.")
-    return outcome

@@ -20,7 +20,7 @@ class Likelihood(ABC):
     A response may also be a mean, such as a risk: projection fits one model to another's means.
     """
 
-    stan_file: ClassVar[str]
+    code: ClassVar[int]  # by which both engines know it
 
     @abstractmethod
     def log_density(self, response: np.ndarray, eta: np.ndarray) -> np.ndarray:

@@ -53,9 +53,7 @@ def by_group(
             ax.axvline(table["value"].iloc[0], color=colour, linewidth=1, linestyle=":")
     if line_at is not None:
         ax.axvline(line_at, color=GREY, linewidth=1)
-    names = [
-        f"{plain(column, 14)}: {plain(level, 20)}".removesuffix(": ") for column, level in groups
-    ]
+    names = [f"{plain(column, 14)}: {plain(level, 20)}".strip(": ") for column, level in groups]
     ax.set_yticks(rows, names, fontsize=9)
     ax.set_ylim(rows[-1] + 0.6, -0.6)
     if len(series) > 1:
@@ -63,21 +61,27 @@ def by_group(
     return ax
 
 
-def forest(effects: pd.DataFrame, n_terms: int, ax: Axes | None = None) -> Axes:
-    """Odds ratios on a log scale, with covariates set apart from markers."""
-    part = f" ({len(effects)} of {n_terms:,} terms)" if n_terms > len(effects) else ""
-    ax = axes(ax, f"Odds ratio per SD, or per level{part}")
-    roles = effects.get("role", pd.Series("marker", effects.index)).to_numpy()
-    for role, colour, marker in ("covariate", GREY, "s"), ("marker", BLUE, "o"):
-        if (rows := np.flatnonzero(roles == role)).size:
-            _points(ax, effects, "odds_ratio", rows, color=colour, marker=marker, label=f"{role}s")
-    ax.axvline(1, color=GREY, linewidth=1)
+def _as_ratios(ax: Axes) -> None:
     ax.set_xscale("log")
     low, high = ax.get_xlim()
     ax.set_xlim(min(low, 0.45), max(high, 2.2))
     ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 300 else (1,), numticks=9))
     ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     ax.xaxis.set_minor_formatter(NullFormatter())
+
+
+def forest(effects: pd.DataFrame, n_terms: int, ax: Axes | None = None) -> Axes:
+    """Odds ratios on a log scale, or plain effects, with covariates set apart from markers."""
+    part = f" ({len(effects)} of {n_terms:,} terms)" if n_terms > len(effects) else ""
+    value = "odds_ratio" if "odds_ratio" in effects else "effect"
+    ax = axes(ax, f"{value.replace('_', ' ').capitalize()} per SD, or per level{part}")
+    roles = effects.get("role", pd.Series("marker", effects.index)).to_numpy()
+    for role, colour, marker in ("covariate", GREY, "s"), ("marker", BLUE, "o"):
+        if (rows := np.flatnonzero(roles == role)).size:
+            _points(ax, effects, value, rows, color=colour, marker=marker, label=f"{role}s")
+    ax.axvline(int(value == "odds_ratio"), color=GREY, linewidth=1)
+    if value == "odds_ratio":
+        _as_ratios(ax)
     name_rows(ax, effects.index)
     if len(set(roles)) > 1:
         legend(ax)

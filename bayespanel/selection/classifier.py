@@ -1,32 +1,19 @@
 """A small panel as one estimator: posterior, search, choice of size and projection."""
 
 from collections.abc import Callable, Mapping
-from numbers import Integral
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.utils.validation import check_is_fitted
 
-from ..data.columns import Columns, column_list
-from ..data.frames import scoring_frame, training_frame, with_settled_kinds
-from ..data.splits import class_folds
-from ..fitting.cohort import Cohort
-from ..fitting.estimators import LogOddsClassifier, stated_case, with_case
-from ..outcomes.binary import read_outcome
+from ..data.columns import Columns
+from ..fitting.estimators import LogOddsClassifier
+from ..outcomes.binary import BinaryOutcome
 from ..runtime.seeds import Seed
-from .path import validate_search
-from .projection import Projection
-from .reference import ReferenceModel, project_onto
-from .search import MarkerSearch
-from .signal import SIGNIFICANCE, signal_p_value
-from .size import size_by_power
-
-if TYPE_CHECKING:
-    from xarray import DataTree
+from .estimator import ProjectedModel
+from .reference import ReferenceModel
 
 
-class ProjectedClassifier(LogOddsClassifier):
+class ProjectedClassifier(ProjectedModel, LogOddsClassifier):
     """A score in a few markers, chosen and weighted to imitate the full model.
 
     Parameters
@@ -72,110 +59,24 @@ class ProjectedClassifier(LogOddsClassifier):
         n_jobs: int | None = None,
         random_state: Seed = 0,
     ) -> None:
-        self.model = model
-        self.size = size
-        self.max_size = max_size
-        self.method = method
-        self.forced = forced
-        self.banned = banned
-        self.costs = costs
-        self.clusters = clusters
-        self.cv = cv
-        self.case = case
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-
-    def unfitted_search(self) -> MarkerSearch:
-        """The search that `fit` runs. A fixed size needs it only that far."""
-        size, least = self.size, len(column_list(self.forced))
-        if not (
-            size in ("auto", "cv", "all")
-            or callable(size)
-            or (isinstance(size, Integral) and size >= least)
-        ):
-            raise ValueError(
-                f'size takes "auto", "cv", "all" or a whole number from {least}, not {size!r}.'
-            )
-        if size == "all" and self.banned:
-            raise ValueError('size="all" cannot ban markers. Leave them out of the model instead.')
-        shared = MarkerSearch(self.model).get_params(deep=False)
-        search = MarkerSearch(**{name: getattr(self, name) for name in shared})
-        if size == "all" or isinstance(size, Integral):
-            search.set_params(max_size=least if size == "all" else size)
-        return search
-
-    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
-        if sample_weight is not None and callable(self.size):
-            raise ValueError('A size rule cannot take sample_weight. Use a number, or "auto".')
-        outcome = read_outcome(y, stated_case(self), groups, sample_weight, may_guess=True)
-        cohort = Cohort(with_settled_kinds(training_frame(self, X, y)), outcome)
-        frame, groups = cohort.X, outcome.subject
-        search = with_case(self.unfitted_search(), outcome.stated_case)
-        self.search_ = search.fit(frame, outcome.y, groups, outcome.sample_weight)
-        self._adopt_labels(outcome)
-        self.path_ = None
-        self.diagnostics_, self.prevalence_ = search.diagnostics_, search.model_.prevalence_
-        if self.size == "all":
-            self._keep_every_marker()
-            return self
-        size = self.size
-        if size == "auto":
-            fixed = {*column_list(self.forced), *column_list(self.banned)}
-            free = [name for name in search.reference_.columns if name not in fixed]
-            chance = signal_p_value(search.reference_, outcome, free, self.random_state)
-            size = (
-                size_by_power(search) if chance <= SIGNIFICANCE else len(column_list(self.forced))
-            )
-        elif size == "cv":
-            folds = class_folds(outcome.strata, self.cv, groups, self.random_state)
-            self.path_ = validate_search(search, cohort, folds, self.n_jobs, self.random_state)
-            size = self.path_.chosen_size
-        elif callable(size):
-            size = size(search, frame, outcome.y, groups, self.random_state)
-        elif size > len(search.reference_.columns):
-            raise ValueError(
-                f"size is {size}, but there are {len(search.reference_.columns)} markers."
-            )
-        self.markers_ = search.ranking_[:size]
-        coef = search.coefs_[len(self.markers_)]
-        positions = np.array(search.positions_[len(self.markers_)], int)
-        self.formula_ = search.reference_.preprocessor.formula(coef[0], positions, coef[1:])
-        return self
-
-    def _keep_every_marker(self) -> None:
-        """The posterior mean coefficients, rescaled to imitate the posterior mean risks.
-
-        With more markers than subjects, an unrestricted projection would not be unique.
-        """
-        reference = self.search_.reference_
-        mean = reference.posterior.coef.mean(axis=(0, 1), dtype=float)
-        score = np.column_stack([np.ones(len(reference.design)), reference.design @ mean])
-        intercept, slope = project_onto(score, reference.mean).coef[0]
-        self.markers_ = list(reference.columns)
-        self.formula_ = reference.preprocessor.formula(
-            intercept, np.arange(len(mean)), slope * mean
+        super().__init__(
+            model,
+            size,
+            max_size=max_size,
+            method=method,
+            forced=forced,
+            banned=banned,
+            costs=costs,
+            clusters=clusters,
+            cv=cv,
+            n_jobs=n_jobs,
+            random_state=random_state,
         )
+        self.case = case
 
-    def with_settled_size(self) -> Self:
-        """An unfitted copy that will choose as many markers as this one did."""
-        check_is_fitted(self, "formula_")
-        return clone(self).set_params(size="all" if self.size == "all" else len(self.markers_))
-
-    @property
-    def posterior_(self) -> "DataTree":
-        check_is_fitted(self, "formula_")
-        reference = self.search_.reference_
-        if self.size == "all":
-            return reference.model.posterior_
-        return Projection.onto(
-            reference, self.markers_, reference.draws(400), by_draw=True
-        ).posterior
+    def _adopt(self, outcome: BinaryOutcome) -> None:
+        self._adopt_labels(outcome)
+        self.prevalence_ = self.search_.model_.prevalence_
 
     def _log_odds(self, X: Any) -> np.ndarray:
-        """The panel's score, with gaps filled as in training; shape (subjects,)."""
-        check_is_fitted(self, "formula_")
-        return self.formula_.score(scoring_frame(self, X), impute=True)
-
-    def has_result(self, X: Any) -> np.ndarray:
-        """Which subjects can be scored with nothing filled in, and no code such as -999."""
-        return self.formula_.has_result(scoring_frame(self, X))
+        return self._score(X)

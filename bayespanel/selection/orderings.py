@@ -139,7 +139,8 @@ def backward(
         design = reference.submodel(positions := _positions(reference, kept))
         current, rates = project_onto(design, targets), {}
         for name in kept[len(forced) :]:
-            stays = np.append(True, ~np.isin(positions, reference.with_bends(name)))
+            stays = ~np.isin(positions, reference.with_bends(name))
+            stays = np.pad(stays, (reference.fixed.shape[1], 0), constant_values=True)
             loss = project_onto(design[:, stays], targets, current.coef[:, stays]).loss
             missed = worth(kept, current.loss) - worth([m for m in kept if m != name], loss)
             rates[name] = missed / costs.get(name, 1.0)

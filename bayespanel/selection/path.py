@@ -100,7 +100,7 @@ class SelectionPath(Result):
             difference = paired_difference(evaluation, self.full, "log_likelihood_bits")
             rows[size] = {"log_likelihood_bits": evaluation.log_likelihood_bits}
             rows[size] |= interval_columns("delta_full_bits", difference)
-            for measure in "lambda_bits", "c_statistic":
+            for measure in evaluation.headline[::-1]:
                 rows[size] |= interval_columns(measure, evaluation.estimate(measure))
             rows[size]["calibration_slope"] = evaluation.calibration_slope
         return (
@@ -110,7 +110,7 @@ class SelectionPath(Result):
         )
 
     def _display(self) -> pd.DataFrame:
-        return self.to_frame().filter(regex=r"^(?!(lambda_bits|c_statistic)_)")
+        return self.to_frame().filter(regex=r"^(?!(lambda_bits|c_statistic|r_squared|rmse)_)")
 
     def _heading(self) -> str:
         size = self.suggested_size
@@ -122,9 +122,7 @@ class SelectionPath(Result):
         elif size == 0:
             verdict += " No marker is shown to help."
         unconverged = " Some fits did not converge." * (not self.full.converged)
-        return (
-            f"{verdict} KL is apparent; log-likelihood, Λ and C are cross-validated.{unconverged}"
-        )
+        return f"{verdict} KL is apparent; the other measures are cross-validated.{unconverged}"
 
     def plot(self, ax: "Axes | None" = None, kind: str = "performance") -> "Axes":
         """Draw "performance" or "explanatory_power" by size, or "stability"."""
@@ -139,8 +137,8 @@ class SelectionPath(Result):
 
 
 def _fold_result(fitted: MarkerSearch, X: Any, case: Any) -> FoldResult:
-    log_odds = fitted.candidate_log_odds(X, fitted.max_size)
-    return FoldResult(log_odds, (fitted.diagnostics_,), fitted.ranking_)
+    candidates = fitted.candidate_forecasts if case is None else fitted.candidate_log_odds
+    return FoldResult(candidates(X, fitted.max_size), (fitted.diagnostics_,), fitted.ranking_)
 
 
 def validate_search(
@@ -189,9 +187,9 @@ def select_markers(
     """
     search = MarkerSearch(model, max_size=max_size, **search_options)
     search.check(X)
-    cohort = Cohort.of(X, y, groups, stated_case(model, case), may_guess=True)
-    folds = make_folds(cohort.outcome.is_case, cv, cohort.groups, random_state, repeats)
-    search = with_case(search, cohort.outcome.stated_case)
+    cohort = Cohort.of(X, y, groups, stated_case(model, case), model, may_guess=True)
+    folds = make_folds(cohort.outcome.strata, cv, cohort.groups, random_state, repeats)
+    search = with_case(search, cohort.stated_case)
     if getattr(model, "n_jobs", 1) is None:
         search.set_params(model__n_jobs=n_jobs)
     return validate_search(search.fit(cohort.X, y, groups), cohort, folds, n_jobs, random_state)

@@ -42,7 +42,7 @@ def prior_sensitivity(
         difference = paired_difference(evaluation, first, "log_likelihood_bits")
         table.append(
             {"effective_markers": search.model_.summary().effective_markers.value}
-            | {"c_statistic": evaluation.c_statistic, "lambda_bits": evaluation.lambda_bits}
+            | {name: getattr(evaluation, name) for name in evaluation.headline}
             | {"calibration_slope": evaluation.calibration_slope}
             | interval_columns("delta_log_likelihood_bits", difference)
             | {"first_markers": ", ".join(search.ranking_)}

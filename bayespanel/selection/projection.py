@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import is_regressor
 
 from ..base.result import Result
 from ..data.columns import Columns
 from ..data.frames import scoring_frame
 from ..features.formula import Formula
 from ..features.preprocessor import Preprocessor
+from ..fitting.estimators import require_risks
 from ..model.engines.problem import Draws
 from ..model.posterior import data_tree
 from ..model.predictive import linear_predictors
@@ -43,7 +45,7 @@ class Projection(Result):
     coef: pd.DataFrame
     weights: np.ndarray
     kl_nats: float
-    model: ReferenceModel
+    model: Any
     by_draw: bool
 
     @classmethod
@@ -56,8 +58,9 @@ class Projection(Result):
             positions = sorted(entered, key=lambda at: at >= reference.preprocessor.n_straight)
             fits = project_onto(reference.submodel(positions), targets)
         terms = pd.Index(reference.preprocessor.of_terms("term")[positions], name="term")
-        coef, kl = pd.DataFrame(fits.coef[:, 1:], columns=terms), float(targets.kl(fits.loss))
-        return cls(markers, fits.coef[:, 0], coef, targets.share, kl, reference.model, by_draw)
+        whole = reference.exported(positions, fits.coef, targets).coef
+        coef, kl = pd.DataFrame(whole[:, 1:], columns=terms), float(targets.kl(fits.loss))
+        return cls(markers, whole[:, 0], coef, targets.share, kl, reference.model, by_draw)
 
     @cached_property
     def _preprocessor(self) -> Preprocessor:
@@ -86,8 +89,11 @@ class Projection(Result):
 
     def predict_risk(self, X: Any) -> np.ndarray:
         """The mean risk over projected draws. A frame needs only the panel's own columns."""
+        if is_regressor(self.model):
+            raise ValueError("A continuous outcome has no risk. Use formula.score.")
         design = self._preprocessor.transform(scoring_frame(self.model, X))
         require_case(self.model.classes_, self.model.stated_case_)
+        require_risks(self.model)
         likelihood, risk = self.model.linear_posterior().likelihood, np.empty(len(design))
         for rows, eta in linear_predictors(self.intercept, self.coef.to_numpy(), design):
             risk[rows] = likelihood.mean(eta) @ self.weights
@@ -95,17 +101,18 @@ class Projection(Result):
 
     def to_frame(self) -> pd.DataFrame:
         mean = self.weights @ self.coef.to_numpy()
-        frame = pd.DataFrame({"mean": mean, "odds_ratio": np.exp(mean)}, self.coef.columns)
+        name, shown = (
+            ("effect", np.positive) if is_regressor(self.model) else ("odds_ratio", np.exp)
+        )
+        frame = pd.DataFrame({"mean": mean, name: shown(mean)}, self.coef.columns)
         if self.by_draw:
-            frame[["lower", "upper"]] = np.exp(self.coef.quantile([0.025, 0.975]).T)
+            frame[["lower", "upper"]] = shown(self.coef.quantile([0.025, 0.975]).T)
         return frame
 
     def _heading(self) -> str:
         limits = ", with 95% credible intervals" * self.by_draw
-        return (
-            f"Projected effects towards {self.model.case_}{limits}. KL: {self.kl_nats:.4f} nats a "
-            "subject."
-        )
+        towards = "" if is_regressor(self.model) else f" towards {self.model.case_}"
+        return f"Projected effects{towards}{limits}. KL: {self.kl_nats:.4f} nats a subject."
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         from ..plots.effects import forest

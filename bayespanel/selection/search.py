@@ -13,6 +13,7 @@ from ..base.messages import listed
 from ..data.columns import Columns, column_list, require_columns
 from ..data.frames import as_frame
 from ..features.formula import SCORE_DECIMALS
+from ..fitting.design import design_columns_of
 from ..fitting.estimators import stated_case, with_case
 from ..runtime.blas import single_threaded_blas
 from .orderings import SEARCHES
@@ -89,6 +90,7 @@ class MarkerSearch(BaseEstimator):
         if self.costs is not None:
             markers = columns if self.model.markers is None else column_list(self.model.markers)
             exempt = {*banned, *column_list(self.model.covariates)}
+            exempt |= {*design_columns_of(self.model).values()}
             if unpriced := [m for m in markers if m not in exempt and not prices.get(m, 0) > 0]:
                 raise ValueError(
                     f"costs needs a positive price for {listed(unpriced)}, or ban them."
@@ -106,25 +108,35 @@ class MarkerSearch(BaseEstimator):
         """
         self.model_: Any = fitted
         self.reference_ = Reference.of(fitted, X, sample_weight)
-        self.classes_, self.case_ = fitted.classes_, fitted.case_
+        for name in {"classes_", "case_"} & vars(fitted).keys():
+            setattr(self, name, getattr(fitted, name))
         self.diagnostics_ = fitted.diagnostics_
         reference = self.reference_
         forced = reference.markers(self.forced, "named in forced")
-        varies = np.isfinite(reference.preprocessor.of_terms("scale"))
+        within = {m: reference.share_within[at].max() for m, at in reference.columns.items()}
         taken = {*forced, *column_list(self.banned)}
         # In order of name, so that ties do not depend on the order of the columns.
-        free = sorted(m for m, at in reference.columns.items() if m not in taken and varies[at[0]])
+        free = sorted(m for m in reference.columns if m not in taken and within[m])
         size = min(self.max_size, len(forced) + len(free))
         with single_threaded_blas:
             prices = dict(self.costs if self.costs is not None else {})
+            if reference.sites is not None:  # a formula has no site term to take out a batch effect
+                prices = {name: prices.get(name, 1.0) / within[name] for name in free}
             targets = reference.clusters(self.clusters)
             self.ranking_ = SEARCHES[self.method](reference, targets, forced, free, size, prices)
             nested = Submodel.path(reference, reference.mean, self.ranking_)
         self.positions_ = [panel.positions for panel in nested]
-        self.coefs_ = [panel.fits.coef[0] for panel in nested]
+        exports = [reference.exported(p.positions, p.fits.coef, reference.mean) for p in nested]
+        self.coefs_, self.site_effects_ = ([each[k][0] for each in exports] for k in (0, 1))
         self.kl_nats_ = np.array([panel.kl_nats for panel in nested])
         self.result_shares_ = np.array([reference.answered(p.markers).sum() for p in nested])
         return self
+
+    def _sizes(self, max_size: int | None) -> dict[int, int]:
+        """Each size that is asked for, and the largest panel that it allows."""
+        last = len(self.ranking_) if max_size is None else max_size
+        sizes = range(len(column_list(self.forced)), last + 1)
+        return {size: min(size, len(self.ranking_)) for size in sizes}
 
     def candidate_log_odds(
         self, X: Any, max_size: int | None = None
@@ -134,15 +146,30 @@ class MarkerSearch(BaseEstimator):
         Sizes beyond the number of usable markers repeat the largest panel, up to `max_size`.
         """
         check_is_fitted(self, "ranking_")
-        design = self.model_.design(X)
-        widest = self.reference_.submodel(self.positions_[-1], design)
-        last = len(self.ranking_) if max_size is None else max_size
-        coefs = {
-            k: self.coefs_[min(k, len(self.ranking_))]
-            for k in range(len(column_list(self.forced)), last + 1)
+        design, sites = self.model_.design(X), self.model_.site_codes(X)
+        widest = np.column_stack([np.ones(len(design)), design[:, self.positions_[-1]]])
+        scores: dict[int | str, np.ndarray] = {}
+        for size, k in self._sizes(max_size).items():
+            site = 0 if sites is None else self.site_effects_[k][sites]
+            score = widest[:, : len(self.coefs_[k])] @ self.coefs_[k] + site
+            scores[size] = score.round(SCORE_DECIMALS)
+        return scores | {FULL: self.model_.linear_posterior().predictive(design, sites)}
+
+    def candidate_forecasts(
+        self, X: Any, max_size: int | None = None
+    ) -> dict[int | str, np.ndarray]:
+        """Of a continuous outcome: the same, each as rows of predictions and of their SDs.
+
+        A panel's error has that of the full model, and what the panel fails to imitate.
+        """
+        means, reference = self.candidate_log_odds(X, max_size), self.reference_
+        spread = np.average(reference.predictors(400).var(axis=0), weights=reference.weight)
+        sds = reference.units[1] * np.sqrt(1 + spread + 2 * self.kl_nats_)
+        forecasts: dict[int | str, np.ndarray] = {
+            size: np.array([means[size], np.full(len(means[size]), sds[k])])
+            for size, k in self._sizes(max_size).items()
         }
-        scores = {k: (widest[:, : len(c)] @ c).round(SCORE_DECIMALS) for k, c in coefs.items()}
-        return scores | {FULL: self.reference_.posterior.predictive(design)}
+        return forecasts | {FULL: np.array(self.model_.predict(X, return_std=True))}
 
     def projections(self, draws: int = 400) -> list[Projection]:
         """The draw-by-draw projection onto each size of panel, from 0."""

@@ -19,21 +19,37 @@ _PERMUTATIONS = 399
 _BEND_HANDICAP = 3.0  # in squared standard errors, so that bends cost straight effects little
 
 
+def _shuffled(values: np.ndarray, blocks: np.ndarray | None, seed: Seed) -> np.ndarray:
+    """Permutations, within any blocks; (permutation, value)."""
+    rng, copies = generator(seed), np.tile(values, (_PERMUTATIONS, 1))
+    if blocks is None:
+        return rng.permuted(copies, axis=1)
+    order = np.argsort(blocks, kind="stable")
+    copies[:, order] = values[np.argsort(blocks + rng.random(copies.shape), axis=1)]
+    return copies
+
+
 def _shuffled_residuals(
     reference: Reference, outcome: Outcome, fixed: np.ndarray, seed: Seed
 ) -> np.ndarray:
     """The covariates' residuals, then their permutations among subjects; (permutation, row)."""
-    likelihood, weight = outcome.likelihood, reference.weight
+    (likelihood, response), weight = outcome.as_regression, reference.weight
     start = np.zeros((1, fixed.shape[1]))
-    coef = newton_fit(likelihood, fixed, outcome.response * 1.0, weight, start, penalty=0.1).coef
-    residuals = outcome.response - likelihood.mean(fixed @ coef[0])
-    # The rows of one subject and stratum move together.
-    pairs = np.column_stack([group_codes(outcome.subject, len(outcome)), outcome.strata])
+    coef = newton_fit(likelihood, fixed, response, weight, start, penalty=0.1).coef
+    residuals = response - likelihood.mean(fixed @ coef[0])
+    # The rows of one subject and side move together, but the members of a set change places.
+    subject = group_codes(outcome.subject if reference.matched is None else None, len(outcome))
     counted = weight > 0
-    unit = np.unique(pairs[counted], axis=0, return_inverse=True)[1].ravel()
+    pairs = np.column_stack([subject, outcome.sides])[counted]
+    _, first, unit = np.unique(pairs, axis=0, return_index=True, return_inverse=True)
+    unit = unit.ravel()
     means = np.bincount(unit, (weight * residuals)[counted]) / np.bincount(unit, weight[counted])
+    if outcome.is_weighted_by_outcome:  # then only their signs can be shuffled
+        others = means * generator(seed).choice([-1, 1], (_PERMUTATIONS, len(means)))
+    else:
+        blocks = outcome.blocks
+        others = _shuffled(means, None if blocks is None else blocks[counted][first], seed)
     shuffled = np.zeros((1 + _PERMUTATIONS, len(outcome)))
-    others = generator(seed).permuted(np.tile(means, (_PERMUTATIONS, 1)), axis=1)
     shuffled[:, counted] = np.vstack([means, others])[:, unit]
     return shuffled
 

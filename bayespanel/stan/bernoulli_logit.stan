@@ -9,9 +9,3 @@ real outcome_lpmf(array[] int y, data matrix X, real intercept, vector coef,
   return -dot_product(row_weight,
                       log1p_exp((1 - 2 * to_vector(y)) .* (X * coef + intercept + row_offset)));
 }
-
-// The curvature of the log-likelihood in a standardised column's coefficient, at the null fit.
-real null_information(array[] int y, vector row_weight) {
-  real prevalence = dot_product(row_weight, to_vector(y)) / sum(row_weight);
-  return sum(row_weight) * prevalence * (1 - prevalence);
-}

@@ -1,4 +1,4 @@
-// Logistic regression with a horseshoe prior on the markers, regularised by a slab
+// Regression with a horseshoe prior on the markers, regularised by a slab
 // (Piironen and Vehtari 2017) unless has_slab is 0.
 functions {
   #include bernoulli_logit.stan
@@ -9,11 +9,7 @@ data {
   int<lower=1> P;  // markers
   int<lower=0, upper=P> n_halves;  // how many of them, at the end, are halves of bends
   matrix[N, K + P] X;  // standardised, covariates first
-  array[N] int<lower=0, upper=1> y;  // 1 for a case
-  vector<lower=0>[N] row_weight;
-  vector[N] row_offset;
-  real<lower=0> intercept_scale;
-  real<lower=0> covariate_scale;
+  #include design_data.stan
   real<lower=0> global_scale;
   real<lower=0> global_df;
   real<lower=0> bend_scale;
@@ -24,7 +20,7 @@ data {
 }
 transformed data {
   // A low guess at what the data tell about a coefficient. It affects speed, not the posterior.
-  real information = 0.1 * null_information(y, row_weight);
+  real information = 0.1 * null_information;
   vector[P] is_half = append_row(rep_vector(0, P - n_halves), rep_vector(1, n_halves));
 }
 parameters {
@@ -35,6 +31,7 @@ parameters {
   real<lower=0> unit_tau;
   vector<lower=0>[n_halves > 0] unit_rho;
   real<lower=0> unit_slab;  // (slab / slab_scale) squared
+  #include design_parameters.stan
 }
 model {
   vector[P] precision = inv_square(global_scale * unit_tau * lambda
@@ -50,7 +47,8 @@ model {
   unit_rho ~ std_normal();
   intercept ~ normal(0, intercept_scale);
   gamma ~ normal(0, covariate_scale);
-  y ~ outcome(X, intercept, append_row(gamma, beta), row_weight, row_offset);
+  vector[K + P] effects = append_row(gamma, beta);
+  #include design_model.stan
 }
 generated quantities {
   real tau = global_scale * unit_tau;

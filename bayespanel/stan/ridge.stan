@@ -1,4 +1,4 @@
-// Logistic regression in which every marker's effect is normal, with one spread learnt from the data.
+// Regression in which every marker's effect is normal, with one spread learnt from the data.
 functions {
   #include bernoulli_logit.stan
 }
@@ -8,11 +8,7 @@ data {
   int<lower=1> P;  // markers
   int<lower=0, upper=P> n_halves;  // how many of them, at the end, are halves of bends
   matrix[N, K + P] X;  // standardised, covariates first
-  array[N] int<lower=0, upper=1> y;  // 1 for a case
-  vector<lower=0>[N] row_weight;
-  vector[N] row_offset;
-  real<lower=0> intercept_scale;
-  real<lower=0> covariate_scale;
+  #include design_data.stan
   real<lower=0> global_scale;
   real<lower=0> global_df;
   real<lower=0> bend_scale;
@@ -23,6 +19,7 @@ parameters {
   vector[P] z;
   real<lower=0> unit_tau;
   vector<lower=0>[n_halves > 0] unit_rho;
+  #include design_parameters.stan
 }
 transformed parameters {
   real tau = global_scale * unit_tau;
@@ -36,5 +33,6 @@ model {
   unit_rho ~ std_normal();
   intercept ~ normal(0, intercept_scale);
   gamma ~ normal(0, covariate_scale);
-  y ~ outcome(X, intercept, coef, row_weight, row_offset);
+  vector[K + P] effects = coef;
+  #include design_model.stan
 }

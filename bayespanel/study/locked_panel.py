@@ -2,18 +2,23 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
+from ..locked.interval import Formulated
 from ..locked.panel import Panel
 from .inputs.recut_settings import RecutSettings
 from .inputs.settings import ValidationSettings
 
 if TYPE_CHECKING:
-    from .validation import Validation
+    from .validation import FormulaValidation, Validation
 
 
 class LockedPanel(Panel):
     __doc__ = Panel.__doc__
+
+    @classmethod
+    def _kind_of(cls, stored: dict[str, Any]) -> Any:
+        return LockedFormula if "interval" in stored else LockedPanel
 
     def validate(self, table: Any, outcome: str, **options: Any) -> "Validation":  # type: ignore[override]
         """Apply a locked test to subjects of known outcome. Nothing is refitted or recalibrated.
@@ -25,6 +30,9 @@ class LockedPanel(Panel):
             As in a study. By default the labels that the test was built on.
         id, groups : str, optional
             Columns that name each row, and each row's subject. Repeated IDs count as one subject.
+        time, competing, matched_sets, site, weights : optional
+            This cohort's design, as in a study. By default the study's own columns serve, if the
+            table has them. The horizon is always the test's.
         comparator : str, optional
             The current test: a column, or a rule such as "CA19_9>37" or "scan=positive".
         subgroups : list of str, optional
@@ -56,7 +64,7 @@ class LockedPanel(Panel):
             Also fit the risk to these subjects. No score or call depends on it.
         prevalence : float, optional
             That to which risks refer; by default this test's.
-        case, control, id, groups
+        case, control, id, groups, time, competing, matched_sets, weights
             As for `validate`. One row of each subject is taken, at random by `random_state`.
         units, assay_names : dict, optional
             By column, where they differ from this test's.
@@ -95,3 +103,31 @@ class LockedPanel(Panel):
         from .storage.lab_pack import save_lab_pack
 
         return save_lab_pack(self, Path(folder), units, assay_names, rows, overwrite)
+
+
+class LockedFormula(Formulated):
+    __doc__ = Formulated.__doc__
+
+    @classmethod
+    def _kind_of(cls, stored: dict[str, Any]) -> Any:
+        return LockedPanel._kind_of(stored)
+
+    def validate(self, table: Any, outcome: str, **options: Any) -> "FormulaValidation":  # type: ignore[override]
+        """Apply the formula to subjects whose outcome is known. Nothing is refitted.
+
+        `id`, `groups`, `site` and `weights` are as for `LockedPanel.validate`.
+        """
+        from .stages.validation import validate_formula
+        from .validation import FormulaValidation
+
+        settings = ValidationSettings.checked(outcome=outcome, **options)
+        return FormulaValidation(**vars(validate_formula(self, table, settings)))
+
+    def recut(self, *_: Any, **__: Any) -> NoReturn:
+        """Refused, as is `lab_pack`."""
+        raise ValueError(
+            "A formula for a continuous outcome has no cut-off to set again, and no lab pack. Use "
+            "predict and validate."
+        )
+
+    lab_pack = recut

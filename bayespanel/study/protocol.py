@@ -24,6 +24,7 @@ from .results.study import Study
 from .stages.evidence import Execution, compare_by_npc, fit_posterior, weigh_evidence
 from .stages.locking import lock
 from .stages.price import price_promises
+from .stages.sites import leave_sites_out
 from .stages.verdict import conclude
 from .storage.checkpoints import checkpoints_in
 from .storage.folder import require_apart, require_unused
@@ -46,7 +47,8 @@ def _conduct(plan: Plan, how: Execution) -> Study:
         evidence = weigh_evidence(plan, fit_posterior(plan, how), how)
         criterion = compare_by_npc(plan, evidence, how)
         locked = lock(plan, how) if plan.targets else None
-        return conclude(plan, evidence, criterion, locked)
+        without_sites = leave_sites_out(plan, evidence.path, locked, how)
+        return conclude(plan, evidence, criterion, locked, without_sites)
 
 
 def run_study(
@@ -113,6 +115,8 @@ def price_pilot(
     of setting the cut-off, with NaN where there are too few.
     """
     plan, how = _plan(*gather_inputs(table, settings, options), n_jobs), Execution(n_jobs)
+    if plan.settings.continuous:
+        raise ValueError("A continuous outcome has no cut-off to put a price on. Run the study.")
     for problem in plan.problems:
         caution(problem, UserWarning)
     with (

@@ -1,10 +1,10 @@
 """A study as users hold it: the plain result, which can also be drawn, saved and reopened."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from ..base.result import choose_plot
-from .locked_panel import LockedPanel
+from .locked_panel import LockedFormula, LockedPanel
 from .results.study import Study
 from .storage.study import read_study, save_study
 
@@ -15,11 +15,12 @@ if TYPE_CHECKING:
 class StudyResult(Study):
     __doc__ = Study.__doc__
 
-    panel: LockedPanel | None
+    panel: LockedPanel | LockedFormula | None
 
     @classmethod
     def of(cls, study: Study) -> Self:
-        panel = study.panel and LockedPanel(**dict(study.panel))
+        kind: Any = LockedFormula if study.record.settings.continuous else LockedPanel
+        panel = study.panel and kind(**dict(study.panel))
         return cls(study.record, study.tables, study.model, panel, study.source)
 
     def plot(self, ax: "Axes | None" = None, kind: str = "performance") -> "Axes":

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..base.result import choose_plot
-from .results.validation import Validated
+from .results.validation import Validated, ValidatedFormula
 from .storage.validation import save_validation
 
 if TYPE_CHECKING:
@@ -22,4 +22,18 @@ class Validation(Validated):
 
     def save(self, folder: str | Path, overwrite: bool = False) -> None:
         """Write `report.html`, `validation.json`, the figures, and the tables in each form."""
+        save_validation(self, Path(folder), overwrite)
+
+
+class FormulaValidation(ValidatedFormula):
+    __doc__ = ValidatedFormula.__doc__
+
+    def plot(self, ax: "Axes | None" = None, kind: str = "test_calibration") -> "Axes":
+        """Draw one of the report's figures, named as in the `figures` folder."""
+        from .report.figures import formula_validation_figures
+
+        return choose_plot(formula_validation_figures(self, ax), kind)
+
+    def save(self, folder: str | Path, overwrite: bool = False) -> None:
+        """Write `report.html`, `validation.json`, the figures and the tables."""
         save_validation(self, Path(folder), overwrite)

@@ -62,7 +62,7 @@ def test_a_reading_needs_the_right_rate():
 def test_mcnemars_test_and_net_benefit_among_those_with_both_results():
     test, current = two_tests(1)
     current.score[::5] = current.calls[::5] = np.nan
-    found, both = head_to_head(test, current, FOCUS, 0.1, 0.2), current.has_result
+    found, both = head_to_head(test, current, FOCUS, 0.2), current.has_result
     rates = {}
     for name, side in ("sensitivity", test.is_case), ("specificity", ~test.is_case):
         calls = [each.calls[both & side] for each in (test, current)]
@@ -77,7 +77,7 @@ def test_a_row_given_three_times_counts_once():
     once = two_tests(2)
     rows = np.append(np.arange(150), np.repeat(np.arange(0, 150, 2), 2))
     thrice = [Trial(t.is_case[rows], rows, t.score[rows], t.calls[rows]) for t in once]
-    plain, repeated = (head_to_head(*pair, FOCUS, 0.1, 0.1) for pair in (once, thrice))
+    plain, repeated = (head_to_head(*pair, FOCUS, 0.1) for pair in (once, thrice))
     for name, paired in plain.items():
         assert repeated[name].difference == pytest.approx(paired.difference, abs=1e-3)
         assert repeated[name].p_value == pytest.approx(paired.p_value, nan_ok=True)
@@ -95,7 +95,7 @@ def test_intervals_cover_and_are_not_idle(cases):
         "specificity": specificity,
         "net_benefit": 0.2 * (sensitivity + specificity - 1),
     }
-    found = [head_to_head(*two_tests(seed, cases), FOCUS, 0.2, 0.2) for seed in range(200)]
+    found = [head_to_head(*two_tests(seed, cases), FOCUS, 0.2) for seed in range(200)]
     for name, (ours, theirs) in truths.items():
         for part, truth in ("test", ours), ("difference", ours - theirs):
             value, lower, upper = np.array([getattr(each[name], part) for each in found]).T

@@ -10,13 +10,19 @@ import sys
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit
 
+from bayespanel import TimeToEvent
 from bayespanel.model.engines.embedded.chain import Chain
-from bayespanel.model.engines.embedded.state import Data
+from bayespanel.model.engines.embedded.extras import with_extras
+from bayespanel.model.engines.embedded.sets import likelihood_of
+from bayespanel.model.engines.embedded.state import laid_out
 from bayespanel.model.engines.embedded.tuning import set_pool
 from bayespanel.model.engines.problem import Problem, Shrinkage
-from bayespanel.outcomes.binary import read_outcome
+from bayespanel.outcomes.censored import TimeCurve
+from bayespanel.outcomes.continuous import GAUSSIAN
+from bayespanel.outcomes.reading import designed, read_continuous, read_outcome
 
 SUBJECTS, MARKERS, HALVES = 20, 6, 3
 HORSESHOE = Shrinkage(0.4, 2.0, True, 1.5, True, 1.2, 5.0, bend_scale=0.7)
@@ -33,31 +39,99 @@ MOVES = {
     "bend": ([1, 0, 0, 0, 0, 0, 4], 0.0),
     "all_weighted": ([1, 2, 1, 4, 1, 2, 2], 1.5),
     "ridge": ([1, 2, 1, 0, 0, 0, 3], 0.0),
+    "sweep_in_sets": ([3, 0, 1, 0, 0, 0, 0], 0.0),
+    "sites_alone": ([1, 0, 0, 0, 0, 0, 0], 0.0),
+    "times_alone": ([1, 0, 0, 0, 0, 0, 0], 0.0),
+    **dict.fromkeys(
+        ["all_in_sets", "all_times_sites", "all_continuous_sites"], ([1, 2, 1, 4, 1, 2, 2], 1.5)
+    ),
 }
+CURVE = TimeCurve(np.array([-0.5, 0.5]), np.array([-0.5, 0.0, 0.5]))
 
 
-def statistics(state, data):
+def statistics(chain, data):
+    state, extras = chain.state, chain.extras
     local, coef = np.log(state.local_variance[2:]), state.coef
     tau, slab = np.log(state.global_variance[0]), np.log(state.slab_precision[0] + 1e-9)
     rho = np.log(state.bend_variance[0])
-    eta = coef @ data.columns
-    assert np.allclose(eta, state.eta, atol=1e-9)
-    fit = data.weight @ (data.outcome * (eta + data.offset) - np.logaddexp(0, eta + data.offset))
+    assert np.allclose(coef @ data.columns, state.eta, atol=1e-9)
+    eta = state.eta + with_extras(data, chain.layout, extras).offset
+    fit = data.weight @ (data.outcome * eta - np.logaddexp(0, eta))
+    if data.likelihood == GAUSSIAN.code:
+        fit = extras.noise_precision[0] * data.weight @ (data.outcome - eta) ** 2
     z = coef[2:] ** 2 * (np.exp(-local - tau) + np.exp(slab))
-    scales = tau, tau**2, slab, slab**2, rho, rho**2
-    return [*np.abs(coef), *local, *scales, fit, z.mean(), np.mean(local**2)]
+    sd, noise = np.log(extras.site_sd[0] + 1e-300), np.log(extras.noise_precision[0])
+    scales = np.array([tau, slab, rho, sd, noise, *extras.log_time_slope])
+    sites = extras.site**2 @ np.ones(len(extras.site)) / extras.site_sd[0] ** 2
+    return [*np.abs(coef), *local, *scales, *scales**2, fit, z.mean(), np.mean(local**2), sites]
+
+
+def problem_for(move, prior, rng):
+    design = rng.standard_normal((SUBJECTS, 1 + MARKERS)) + rng.standard_normal((SUBJECTS, 1))
+    outcome = read_outcome(np.arange(SUBJECTS) < 7)
+    if move == "all_weighted":
+        # Only a whole weight has outcomes to draw: the share of cases among so many trials.
+        trials = np.resize([1.0, 2, 4], SUBJECTS)
+        outcome = replace(outcome, sample_weight=trials, offset=rng.normal(1, 1, SUBJECTS))
+    if "sets" in move:
+        sets = pd.Series([*range(7), *range(7), 0, 0, 0, 1, 1, 2])
+        outcome = designed(outcome, matched_sets=sets)
+    if "continuous" in move:
+        outcome = read_continuous(rng.standard_normal(SUBJECTS))
+    if "times" in move:
+        outcome = read_outcome(TimeToEvent(1 + np.arange(SUBJECTS), outcome.is_case, 10))
+    if "sites" in move:
+        outcome = designed(outcome, site=pd.Series(np.resize([0, 1, 0, 2, 0], SUBJECTS)))
+    curve = CURVE if "times" in move else None
+    return Problem(design, outcome, 1, 1.0, 0.8, prior, HALVES, curve)
+
+
+def draw_extras(extras, rng):
+    steps = np.where(np.arange(len(extras.log_time_slope)) == 0, 1.5, 0.5)
+    extras.log_time_slope[:] = rng.normal(0, steps).cumsum()
+    extras.site_sd[0] = abs(rng.standard_normal())
+    extras.site[:] = rng.normal(0, extras.site_sd[0], len(extras.site))
+
+
+def draw_times(chain, data, rng):
+    """Everyone is censored at the time 2."""
+    layout, slopes = chain.layout, np.exp(chain.extras.log_time_slope)
+    layout.ramps[:] = 0
+    eta = (chain.state.eta + with_extras(data, layout, chain.extras).offset)[:SUBJECTS]
+    reached, edges = rng.logistic(size=SUBJECTS) - eta, np.r_[CURVE.knots, np.log(2)]
+    heights = CURVE.ramps(np.exp(edges)) @ slopes
+    log_time = np.interp(reached, heights, edges) + (reached - heights[0]).clip(max=0) / slopes[0]
+    event = reached < heights[-1]
+    data.outcome[:SUBJECTS], data.weight[:SUBJECTS] = event / 2, 1 + event
+    ramps = log_time[:, None].clip([-np.inf, *CURVE.knots], [*CURVE.knots, np.inf]) - CURVE.origin
+    layout.ramps[:, :SUBJECTS] = ramps.T
+    layout.events[:] = np.bincount(np.searchsorted(CURVE.knots, log_time), event, len(slopes))
+
+
+def draw_outcome(move, chain, data, rng):
+    if "times" in move:
+        return draw_times(chain, data, rng)
+    eta = (chain.state.eta + with_extras(data, chain.layout, chain.extras).offset)[:SUBJECTS]
+    if "continuous" in move:
+        sigma = rng.lognormal(-0.5, 1)
+        chain.extras.noise_precision[0], data.outcome[:SUBJECTS] = sigma**-2, rng.normal(eta, sigma)
+    elif "sets" in move:
+        # The case of each set must stand first, so it changes places with whoever is there.
+        sets = likelihood_of(data)
+        drawn = np.flatnonzero(sets.simulate(chain.state.eta, rng)[:SUBJECTS])
+        cases, first = drawn[np.argsort(sets.sets[drawn])], np.arange(len(drawn))
+        order = np.arange(len(data.outcome))
+        order[first], order[cases] = cases, first
+        data.columns[:], chain.state.eta[:] = data.columns[:, order], chain.state.eta[order]
+    else:
+        trials = data.weight[:SUBJECTS].astype(int)
+        data.outcome[:SUBJECTS] = rng.binomial(trials, expit(eta)) / trials
 
 
 def changes(move, replicates):
     rng, prior = np.random.default_rng(0), RIDGE if move == "ridge" else HORSESHOE
-    design = rng.standard_normal((SUBJECTS, 1 + MARKERS)) + rng.standard_normal((SUBJECTS, 1))
-    outcome, trials = read_outcome(np.arange(SUBJECTS) < 9), np.ones(SUBJECTS, int)
-    if move == "all_weighted":
-        # Only a whole weight has outcomes to draw: the share of cases among so many trials.
-        trials = np.resize([1, 2, 4], SUBJECTS)
-        outcome = replace(outcome, sample_weight=1.0 * trials, offset=rng.normal(1, 1, SUBJECTS))
-    data = Data.for_problem(Problem(design, outcome, 1, 1.0, 0.8, prior, HALVES))
-    chain = Chain(data, prior, seed=1)
+    data, layout = laid_out(problem_for(move, prior, rng))
+    chain = Chain(data, layout, prior, seed=1)
     ladder = chain.tuning.ladder
     ladder.chance[:] = np.linspace(0.3, 1, len(ladder.chance))
     chain.tuning = tuning = chain.tuning._replace(ladder=ladder._replace(sweep_chance=0.0))
@@ -78,11 +152,11 @@ def changes(move, replicates):
         precision = 1 / (state.global_variance * state.local_variance[2:]) + state.slab_precision
         state.coef[:] = rng.normal(0, np.append(data.fixed_precision, precision) ** -0.5)
         state.eta[:] = state.coef @ data.columns
-        risk = expit(state.eta + data.offset)[:SUBJECTS]
-        data.outcome[:SUBJECTS] = rng.binomial(trials, risk) / trials
-        before = statistics(chain.state, data)
+        draw_extras(chain.extras, rng)
+        draw_outcome(move, chain, data, rng)
+        before = statistics(chain, data)
         chain.run(data, 1)
-        differences.append(np.subtract(statistics(chain.state, data), before))
+        differences.append(np.subtract(statistics(chain, data), before))
     differences = np.array(differences)
     varied = differences[:, differences.std(axis=0) > 1e-9]
     worst = np.abs(varied.mean(axis=0) / varied.std(axis=0)).max() * replicates**0.5

@@ -14,7 +14,7 @@ import numpy as np
 
 from bayespanel.model.diagnostics import diagnose
 from bayespanel.model.engines.problem import Problem, Shrinkage
-from bayespanel.outcomes.binary import read_outcome
+from bayespanel.outcomes.reading import read_outcome
 
 changes = []
 

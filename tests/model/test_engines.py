@@ -18,10 +18,10 @@ from support import assert_within_errors, simulate
 
 from bayespanel.model.engines.embedded.chain import Chain
 from bayespanel.model.engines.embedded.sampler import EmbeddedSampler, load_kernels
-from bayespanel.model.engines.embedded.state import SWEEP_EVERY, Data
+from bayespanel.model.engines.embedded.state import SWEEP_EVERY, laid_out
 from bayespanel.model.engines.problem import Problem, Shrinkage
 from bayespanel.model.engines.stan import StanEngine, StanSampler
-from bayespanel.outcomes.binary import read_outcome
+from bayespanel.outcomes.reading import read_outcome
 from bayespanel.runtime.cores import Cores
 
 HORSESHOE = Shrinkage(0.3, 1.0, True, 1.0, True, 2.0, 4.0)
@@ -127,7 +127,7 @@ def test_the_door_refuses_impossible_weights(engine, weights):
 @pytest.mark.parametrize("weight", [1.0, 2.5])
 def test_kernels_return_even_if_nan_gets_past_the_door(weight):
     load_kernels()
-    data = Data.for_problem(posed(10, 30, sample_weight=np.full(10, weight)))
+    data = laid_out(posed(10, 30, sample_weight=np.full(10, weight)))[0]
     chain = Chain(data, HORSESHOE, seed=0)
     data.columns[2, 4] = np.nan
     with pytest.raises(FloatingPointError, match="overflowed"):

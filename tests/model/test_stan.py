@@ -12,7 +12,7 @@ import bayespanel as bp
 from bayespanel.model.engines import cmdstan
 from bayespanel.model.engines.problem import Problem, Shrinkage
 from bayespanel.model.engines.stan import stan_data
-from bayespanel.outcomes.binary import read_outcome
+from bayespanel.outcomes.reading import read_outcome
 
 VARIANT = ROOT / "docs" / "examples" / "positive_effects.stan"
 UNWEIGHTED = ROOT / "docs" / "examples" / "unweighted.stan"

@@ -10,11 +10,11 @@ from support import assert_within_errors
 
 from bayespanel.model.engines.embedded import likelihood as compiled
 from bayespanel.model.engines.embedded import trajectory
-from bayespanel.model.engines.embedded.state import Data, Scratch, State
+from bayespanel.model.engines.embedded.state import Scratch, State, laid_out
 from bayespanel.model.engines.problem import Problem, Shrinkage
-from bayespanel.outcomes.binary import read_outcome
 from bayespanel.outcomes.likelihood import Likelihood
 from bayespanel.outcomes.newton import newton_fit
+from bayespanel.outcomes.reading import read_outcome
 
 ROWS = 37  # not a whole number of vectors
 # One outcome for each likelihood.
@@ -125,7 +125,7 @@ def test_an_offset_is_a_known_coefficient(plain):
 
 def data_for(outcome, eta):
     """The kernels' data, which rows it kept, and `eta` laid out to match."""
-    data = Data.for_problem(Problem(np.resize(DESIGN, (len(eta), 6)), outcome, 1, 2.0, 1.5, SLAB))
+    data = laid_out(Problem(np.resize(DESIGN, (len(eta), 6)), outcome, 1, 2.0, 1.5, SLAB))[0]
     kept, padded = outcome.weight > 0, np.zeros(len(data.outcome))
     padded[: data.n_subjects] = eta[kept]
     return data, kept, padded

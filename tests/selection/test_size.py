@@ -7,7 +7,7 @@ from scipy.special import expit
 from support import assert_share, reference_for, simulate
 
 import bayespanel as bp
-from bayespanel.outcomes.binary import read_outcome
+from bayespanel.outcomes.reading import read_outcome
 from bayespanel.selection.signal import signal_p_value
 
 

@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 from ...base.checks import require_share
 from ...data.frames import as_rows, require_aligned
 from ...fitting.estimators import adopt, fit_copy, stated_case
-from ...outcomes.binary import read_outcome
 from ...outcomes.classes import read_classes
+from ...outcomes.reading import read_outcome
 from ...runtime.seeds import Seed, spawn_seeds
 
 

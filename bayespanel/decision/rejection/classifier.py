@@ -13,8 +13,8 @@ from ...base.messages import listed
 from ...data.frames import scoring_frame, training_frame
 from ...data.splits import class_folds, subjects_of
 from ...features.preprocessor import Preprocessor
-from ...outcomes.binary import read_outcome
 from ...outcomes.classes import read_classes
+from ...outcomes.reading import read_outcome
 from ...runtime.blas import single_threaded_blas
 from ...runtime.seeds import Seed
 from .measures import require_cost

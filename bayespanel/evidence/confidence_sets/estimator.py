@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from ...base.messages import listed
 from ...data.frames import numeric_values, scoring_frame, training_frame
 from ...data.splits import hold_out
-from ...outcomes.binary import read_outcome
+from ...outcomes.reading import read_outcome
 from ...runtime.seeds import Seed, generator, spawn_seeds
 from .families import Family, Logistic
 from .goodness import best_fits, family_p_value, inverse_information

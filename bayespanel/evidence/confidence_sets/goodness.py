@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from ...outcomes.binary import LOGISTIC, read_outcome
+from ...outcomes.binary import LOGISTIC
 from ...outcomes.newton import newton_fit
+from ...outcomes.reading import read_outcome
 from ...runtime.seeds import Seed, generator
 from ..evaluation import given_log_odds
 from .families import Family

@@ -28,6 +28,7 @@ class Calculation:
                 self.cells.append(number_cells(term, formula, lists))
                 self.steps.append(number_steps(term, panel, self.cells[-1]))
         self.last = result_steps(len(self.steps))
+        self.last |= {} if panel.gives_risk else {"Risk": '""'}
         places = [(j, name) for j, steps in enumerate(self.steps) for name in steps]
         places.sort(key=lambda place: place[1] == "points")  # side by side, to be counted
         names = [f"{panel.columns[j]}: {name}" for j, name in places] + list(self.last)

@@ -22,4 +22,7 @@ def valid_values(term: AnyTerm) -> str:
 
 
 def prevalence(panel: Panel) -> str:
-    return f"at {100 * panel.prevalence:.3g}% prevalence"
+    if panel.prevalence is None:
+        return "none, from matched sets"
+    by = f"by {panel.design.deadline}, " if panel.design and panel.design.horizon else ""
+    return f"{by}at {100 * panel.prevalence:.3g}% prevalence"

@@ -114,7 +114,8 @@ def _write_check(table: _Table, calculation: Calculation, ledgers: list[Ledger])
             [xl_rowcol_to_cell(at, column) for column in (score, risk, call)]
             for at in (row, row + below)
         )
-        checks += [f"ABS({found[j]}-{wanted[j]})<1E-{SCORE_DECIMALS - 1}" for j in (0, 1)]
+        numbers = range(1 + panel.gives_risk)
+        checks += [f"ABS({found[j]}-{wanted[j]})<1E-{SCORE_DECIMALS - 1}" for j in numbers]
         checks.append(f"EXACT({found[2]},{wanted[2]})")
     row = table.rows.stop + below + 1
     sheet.write(row, 0, "All agree", styles["strong"])

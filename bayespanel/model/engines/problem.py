@@ -6,10 +6,13 @@ import numpy as np
 
 from ...base.limits import MAX_SUBJECTS
 from ...base.messages import listed
+from ...outcomes.censored import TimeCurve
+from ...outcomes.likelihood import Likelihood
 from ...outcomes.outcome import Outcome
 
 # The share of Stan's transitions that may diverge before the fit is redone or called unconverged.
 TOLERATED_DIVERGENCES = 0.002
+SITE_SCALE = 1.0  # of the half-normal prior on the spread of the sites' intercepts
 _LARGEST = 1e18  # its square is finite in float32
 
 
@@ -33,9 +36,25 @@ class Rows(NamedTuple):
     response: np.ndarray
     weight: np.ndarray
     offset: np.ndarray
+    block: np.ndarray  # the code of its site or matched set; 0 if there are none
+    ramps: np.ndarray  # (row, period) of a time to an event; see `TimeCurve`
+    period: np.ndarray
 
     def take(self, rows: np.ndarray) -> "Rows":
         return Rows._make(values[rows] for values in self)
+
+    @property
+    def events(self) -> np.ndarray:
+        """In each period."""
+        count = self.ramps.shape[1]
+        return np.bincount(self.period, self.weight * self.response, count)[:count]
+
+    def of_sites(self, likelihood: Likelihood) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each site's share of the weight, its rough intercept, and what the data tell of that."""
+        weight = np.bincount(self.block, self.weight)
+        overall = np.average(self.response, weights=self.weight)
+        mean = (np.bincount(self.block, self.weight * self.response) + overall) / (weight + 1)
+        return weight / weight.sum(), likelihood.link(mean), weight * likelihood.variance(mean)
 
 
 class Problem(NamedTuple):
@@ -46,6 +65,15 @@ class Problem(NamedTuple):
     covariate_scale: float
     shrinkage: Shrinkage
     n_halves: int = 0  # how many of the markers, at the end, are halves of bends
+    time_curve: TimeCurve | None = None
+
+    @property
+    def likelihood(self) -> Likelihood:
+        return self.outcome.trials.likelihood
+
+    @property
+    def has_sites(self) -> bool:
+        return self.outcome.site is not None
 
     @property
     def n_markers(self) -> int:
@@ -58,11 +86,18 @@ class Problem(NamedTuple):
 
     def checked_rows(self) -> Rows:
         """The door of both engines: refuse whatever they could not compute with."""
-        outcome = self.outcome
-        offset = np.zeros(len(outcome)) if outcome.offset is None else outcome.offset
-        rows = Rows(self.design, outcome.response, outcome.weight, offset)
-        for name, values in rows._asdict().items():
-            _require_computable(name, values, len(outcome))
+        trials, blocks, curve = self.outcome.trials, self.outcome.blocks, self.time_curve
+        _require_computable("design", self.design, len(self.outcome))
+        for name in "response", "weight", "offset":
+            _require_computable(name, getattr(trials, name), len(trials.row))
+        none = np.zeros(len(trials.row), int)
+        rows = Rows(
+            self.design if trials.time is None else self.design[trials.row],
+            *(trials.response, trials.weight, trials.offset),
+            none if blocks is None else blocks[trials.row],
+            np.zeros((len(none), 0)) if curve is None else curve.ramps(trials.time),
+            none if curve is None else curve.period(np.asarray(trials.time)),
+        )
         if rows.weight.min() < 0 or not 0 < rows.weight.sum() <= MAX_SUBJECTS:
             raise ValueError(
                 f"No weight may be negative, and their sum must be above 0 and at most "
@@ -74,7 +109,8 @@ class Problem(NamedTuple):
                     f"The prior's {name} must be between {1 / _LARGEST:g} and {_LARGEST:g}, "
                     f"not {value:g}."
                 )
-        return rows if rows.weight.all() else rows.take(rows.weight > 0)
+        rows = rows if rows.weight.all() else rows.take(rows.weight > 0)
+        return rows._replace(block=np.unique(rows.block, return_inverse=True)[1])
 
 
 def _require_computable(name: str, values: np.ndarray, n_rows: int) -> None:

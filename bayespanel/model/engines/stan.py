@@ -12,15 +12,17 @@ import pandas as pd
 
 from ...base.cautions import caution
 from ...outcomes.binary import LOGISTIC
-from ...outcomes.likelihood import Likelihood
+from ...outcomes.censored import FIRST_SLOPE_SD, SLOPE_CHANGE_SD
+from ...outcomes.continuous import LOG_SIGMA_MEAN
+from ...outcomes.matched import Conditional
 from ...outcomes.outcome import Outcome
 from ...runtime.cluster import Parcel
 from ...runtime.runner import run_tasks
 from .cmdstan import compiled, declared_data, find_cmdstan
-from .problem import TOLERATED_DIVERGENCES, Draws, Problem, Rows
+from .problem import SITE_SCALE, TOLERATED_DIVERGENCES, Draws, Problem, Rows
 from .stan_chain import Continuation, WarmUp, run_chain
 
-_INCLUDE = re.compile(rf"""^[ \t]*#include\s+["'<]?{re.escape(LOGISTIC.stan_file)}["'>]?""", re.M)
+_INCLUDE = re.compile(r"""^[ \t]*#include\s+["'<]?(bernoulli_logit|design_\w+)\.stan["'>]?""", re.M)
 _RAISED_ADAPT_DELTAS = (0.95, 0.99, 0.999)
 _STATISTICS = {
     "divergent__": "diverging",
@@ -73,7 +75,7 @@ class StanEngine:
     def takes_weights(self) -> bool:
         """Whether the program's data block declares `row_weight`, as the built-in ones do."""
         return self.program is None or "row_weight" in declared_data(
-            _with_likelihood(Path(self.program).read_text(encoding="utf-8"), LOGISTIC)
+            _with_includes(Path(self.program).read_text(encoding="utf-8"))
         )
 
     def source(self, problem: Problem) -> str:
@@ -83,22 +85,47 @@ class StanEngine:
         else:
             with_markers = "horseshoe" if problem.shrinkage.has_local else "ridge"
             text = _packaged(f"{with_markers if problem.n_markers else 'baseline'}.stan")
-        return _with_likelihood(text, problem.outcome.likelihood)
+        return _with_includes(text)
 
 
 def _packaged(name: str) -> str:
     return (files("bayespanel") / "stan" / name).read_text(encoding="utf-8")
 
 
-def _with_likelihood(program: str, likelihood: Likelihood) -> str:
-    """Write out the include, on one line so that Stan's messages give the program's own lines."""
-    functions = " ".join(re.sub("//.*", "", _packaged(likelihood.stan_file)).split())
-    return _INCLUDE.sub(lambda _: functions, program)
+def _with_includes(program: str) -> str:
+    """Write out each include on one line, so that Stan's messages give the program's own lines."""
+    return _INCLUDE.sub(
+        lambda found: " ".join(re.sub("//.*", "", _packaged(f"{found[1]}.stan")).split()), program
+    )
+
+
+def _design_data(problem: Problem, rows: Rows) -> dict[str, Any]:
+    """That of design_data.stan."""
+    is_matched, n_periods = isinstance(problem.likelihood, Conditional), rows.ramps.shape[1]
+    share, _, known = rows.of_sites(problem.likelihood) if problem.has_sites else np.zeros((3, 0))
+    sizes = np.bincount(rows.block) if is_matched else np.zeros(0, int)
+    return {
+        "response": rows.response * 1.0,
+        "null_information": problem.outcome.information,
+        "likelihood": problem.likelihood.code,
+        "log_sigma_mean": LOG_SIGMA_MEAN,
+        "n_sets": len(sizes),
+        "set_start": 1 + np.append(0, sizes.cumsum()),
+        "n_sites": len(share),
+        "site": 1 + rows.block if problem.has_sites else [],
+        "site_share": share,
+        "site_information": 0.3 * known,
+        "site_scale": SITE_SCALE,
+        "n_periods": n_periods,
+        "ramps": rows.ramps if n_periods else [],
+        "events": rows.events,
+        "slope_sd": np.where(np.arange(n_periods) == 0, FIRST_SLOPE_SD, SLOPE_CHANGE_SD),
+    }
 
 
 def _without_weights(rows: Rows, outcome: Outcome) -> Rows:
     """The rows for a program that counts each of them once."""
-    stated = outcome.sample_weight
+    stated = outcome.sample_weight if outcome.sampling_weight is None else outcome.fit_weight
     if stated is not None and not np.isin(stated, (0, 1)).all():
         raise ValueError(
             "Your Stan program takes no weights, so it cannot follow sample_weight. Declare and "
@@ -116,7 +143,16 @@ def _without_weights(rows: Rows, outcome: Outcome) -> Rows:
 
 def stan_data(engine: StanEngine, problem: Problem) -> dict[str, Any]:
     rows = problem.checked_rows()
-    if engine.program is not None and problem.n_markers:
+    if rows.block.any():
+        rows = rows.take(np.argsort(rows.block, kind="stable"))
+    is_built_in = engine.program is None or not problem.n_markers
+    knows_designs = is_built_in or "n_periods" in declared_data(engine.source(problem))
+    if not knows_designs:
+        if problem.likelihood is not LOGISTIC or problem.has_sites or rows.ramps.size:
+            raise ValueError(
+                "Your Stan program is for cases and controls alone. For times, sites, matched sets "
+                "or a continuous outcome, give it the includes that docs/stan.md lists."
+            )
         if rows.offset.any() and "row_offset" not in declared_data(engine.source(problem)):
             raise ValueError(
                 "Your Stan program takes no offsets. Declare `vector[N] row_offset`, and add it "
@@ -130,10 +166,11 @@ def stan_data(engine: StanEngine, problem: Problem) -> dict[str, Any]:
         "P": problem.n_markers,
         "n_halves": problem.n_halves,
         "X": rows.design.astype(float),
-        "y": rows.response.astype(int),
+        "y": (rows.response > 0).astype(int),
         "row_weight": rows.weight,
         "row_offset": rows.offset,
     } | problem.prior_settings
+    data |= _design_data(problem, rows) if knows_designs else {}
     if clashing := sorted(data.keys() & engine.data.keys()):
         raise ValueError(f"StanEngine's data may not set {clashing}: each fit supplies them.")
     return data | dict(engine.data)
@@ -163,6 +200,13 @@ def _sample_chain(
     posterior |= {name: variables[name] for name in ("tau", "slab", "rho") if name in variables}
     for name in {"coef", "prior_sd"} & variables.keys():
         posterior[name] = variables[name].astype(np.float32)
+    if "n_periods" in data:
+        posterior |= {
+            name: variables[name] for name in ("time_slope", "site_effect") if name in variables
+        }
+        posterior |= {
+            name: variables[name][:, 0] for name in ("sigma", "site_sd") if name in variables
+        }
     if not data["has_slab"]:
         posterior.pop("slab", None)
     if not data["n_halves"] and "rho" not in keep:

@@ -12,6 +12,7 @@ from ...data.columns import find_columns, folded, match_columns
 from ...data.frames import category_columns
 from ...data.reading.provenance import Provenance
 from ...data.reading.vendors.counts import TOTALS
+from ...data.splits import connected
 from .cell_checks import check_numbers, merged_spellings, row_names, visits_in_ids
 from .column_statistics import column_statistics
 from .comparator import read_rule
@@ -24,7 +25,6 @@ from .subjects import (
     ID_NAME,
     MOST_ROWS_OF_AN_ID,
     SUBJECT_NAME,
-    connected,
     links_by_id,
     links_by_values,
 )
@@ -73,6 +73,10 @@ def _stated_roles(table: pd.DataFrame, settings: Settings) -> pd.DataFrame:
         "groups": [settings.groups],
         "covariate": settings.covariates,
         "outcome": [settings.outcome],
+        "time": [settings.time],
+        "site": [settings.site],
+        "matched sets": [settings.matched_sets],
+        "weights": [settings.weights],
     }
     for role, wanted in stated.items():
         found = find_columns(filter(None, wanted), names, f"named as {role}")
@@ -155,18 +159,18 @@ def _choose_markers(
         found.notes.append(f"Left out (duplicate of another column): {listed(names)}.")
 
 
-def _find_leaks(found: Findings, facts: pd.DataFrame, is_case: np.ndarray) -> None:
+def _find_leaks(found: Findings, facts: pd.DataFrame, is_case: np.ndarray, classes: str) -> None:
     used = facts.loc[found.having("covariate") + found.having("marker")]
     if names := used.index[used["separates"] | used["gaps_tell_outcome"]].tolist():
         found.problems.append(
-            f"Cases and controls are separated perfectly by {listed(names)}. Check that this is "
-            "not a leak of the outcome."
+            f"{classes.capitalize()} are separated perfectly by {listed(names)}. Check that "
+            "this is not a leak of the outcome."
         )
     if names := used.index[
         _differs_by_class(used["gaps_in_cases"], used["gaps_in_controls"], is_case)
     ].tolist():
         found.problems.append(
-            f"Gaps in {listed(names)} differ between cases and controls, so being measured at all "
+            f"Gaps in {listed(names)} differ between {classes}, so being measured at all "
             "tells the outcome. Performance may be overstated; consider leaving out such columns."
         )
     unused = facts.loc[facts.index.intersection(found.having("left out"))]
@@ -176,7 +180,8 @@ def _find_leaks(found: Findings, facts: pd.DataFrame, is_case: np.ndarray) -> No
     ].tolist():
         found.problems.append(
             f"The outcome is related to {listed(names)}, which the model leaves out. The markers "
-            "may be telling apart a batch, a site or a confounder rather than the disease."
+            "may be telling apart a batch, a site or a confounder rather than the disease. "
+            "For a site or a batch, give --site."
         )
 
 
@@ -191,8 +196,8 @@ def _find_subjects(found: Findings, table: pd.DataFrame, facts: pd.DataFrame) ->
     ):
         found.problems.append(
             f"A group of {groups!r} typically has {typical:.0f} rows, and its cases count as one "
-            "subject, as do its controls. If the groups are sites or batches, name the column as "
-            "a covariate instead."
+            "subject, as do its controls. If the groups are sites or batches, name the column with "
+            "--site instead."
         )
 
 
@@ -243,7 +248,12 @@ def audit(
     )
 
     _choose_markers(found, facts, describes, design, len(table), bool(record.id))
-    _find_leaks(found, facts, is_case)
+    _find_leaks(
+        found,
+        facts,
+        is_case,
+        "high and low values" if settings.continuous else "cases and controls",
+    )
     _find_subjects(found, table, facts)
     _check_cells(found, table, facts, settings, record, positions)
     for side, member in ("cases", is_case), ("controls", ~is_case):

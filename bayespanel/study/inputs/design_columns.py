@@ -8,6 +8,7 @@ import pandas as pd
 from ...data.frames import is_numeric
 
 DATE, SITE = "looks like a date", "looks like a site"
+FOLLOW_UP, WEIGHT = "looks like follow-up", "looks like part of the sampling"
 _UNIT = "(days?|weeks?|months?|years?|yrs?|mos?|time)"
 _ENDPOINT = "(os|pfs|dfs|rfs|fu|surv(ival)?|follow ?up)"
 _PERIOD = "(efs|dss|dfi|pfi|obs(ervation)?|event|censor(ing)?|death|exit|person|last ?contact)"
@@ -30,6 +31,9 @@ _SITE = re.compile(
 _DATE = re.compile(
     r"(.* )?(date|datetime|timestamp|dob)( .*)?|(visit|time ?point)( (no|number))?"
     rf"|(sampl(e|ing)|collection|draw|storage|enrol+ment|recruitment) {_UNIT}"
+)
+_SAMPLING = re.compile(
+    r"(in )?sub ?cohort|sampling (weight|prob(ability)?|fraction)s?|ipw( weight)?"
 )
 _YEAR = re.compile(r"(.* )?(year|yr)( .*)?")
 _DAY = re.compile(r".*date|.* dt")  # so do arachidate and molybdate
@@ -59,7 +63,9 @@ def _reason(name: str, cells: pd.Series) -> str:
     if whole and _DAY.fullmatch(words) and _are_days(values):
         return DATE
     if _FOLLOW_UP.fullmatch(words):
-        return "looks like follow-up"
+        return FOLLOW_UP
+    if _SAMPLING.fullmatch(words):
+        return WEIGHT
     for pattern, reason in (_SET, "looks like a matched set"), (_SITE, SITE):
         if whole and pattern.fullmatch(words):
             return reason
@@ -69,7 +75,7 @@ def _reason(name: str, cells: pd.Series) -> str:
 
 def design_columns(table: pd.DataFrame) -> pd.Series:
     """For each such column, why it is taken for one."""
-    patterns = _FOLLOW_UP, _SET, _SITE, _DATE, _YEAR, _DAY, _FORM
+    patterns = _FOLLOW_UP, _SET, _SITE, _SAMPLING, _DATE, _YEAR, _DAY, _FORM
     any_kind = re.compile("|".join(pattern.pattern for pattern in patterns))
     names = [name for name in table.columns[is_numeric(table)] if any_kind.fullmatch(_words(name))]
     reasons = pd.Series({name: _reason(name, table[name]) for name in names}, dtype=object)

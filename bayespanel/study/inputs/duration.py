@@ -1,6 +1,6 @@
 """How long a study should take."""
 
-from .plan import Plan
+from .plan import MOST_SITES_LEFT_OUT, Plan
 
 
 def _seconds_expected(plan: Plan, workers: int) -> float:
@@ -9,6 +9,8 @@ def _seconds_expected(plan: Plan, workers: int) -> float:
     p *= plan.terms_a_marker
     inner = {"cv": settings.inner_cv, "npc": settings.npc_splits}.get(str(settings.size), 0)
     later = settings.npc_splits + 3 + inner + settings.outer_splits if plan.targets else 0
+    sites = plan.cohort.outcome.site
+    later += 0 if sites is None else min(len(set(sites)), MOST_SITES_LEFT_OUT)
     fold = 0.25 + 1e-4 * n + 2.5e-4 * p + 2.5e-6 * n * p
     slowness = 1 if settings.engine == "embedded" else 10
     return 5 + (6 + plan.n_folds * settings.repeats + later) * fold * slowness / workers

@@ -4,7 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...decision.targets import Sensitivity, Specificity
+from ...fitting.estimators import with_case
 from ...model.classifier import PanelClassifier
+from ...model.estimator import PanelModel
+from ...model.regressor import PanelRegressor
 from ...model.storage import setting_to_json, settings_from_json
 from .settings import Settings
 
@@ -29,10 +32,12 @@ def settings_from(options: Mapping[str, Any]) -> Settings:
     return Settings.checked(**given)
 
 
-def model_of(settings: Settings, case: str, covariates: list[str]) -> PanelClassifier:
-    shared = settings.model_dump(include=set(PanelClassifier().get_params()) - {"markers"})
+def model_of(settings: Settings, case: str, columns: dict[str, Any]) -> PanelModel:
+    """`columns` has the covariates and the design's, as the table spells them."""
+    kind = PanelRegressor if settings.continuous else PanelClassifier
+    shared = settings.model_dump(include=set(kind().get_params()) - {"markers", "case"})
     try:
-        model = PanelClassifier(**settings_from_json(shared))
+        model = kind(**settings_from_json(shared) | columns)
     except TypeError as error:
         raise ValueError(f"The prior has a setting that is not one of its own: {error}") from None
-    return model.set_params(case=case, covariates=covariates)
+    return with_case(model, case)

@@ -22,17 +22,32 @@ from ...decision.targets import (
     GROUPS_COUNT_ONCE,
     Target,
 )
+from ...decision.tolerance import IntervalRegressor
 from ...decision.umbrella import Method, NeymanPearsonClassifier
 from ...features.bends import knots_a_marker
 from ...fitting.cohort import Cohort
 from ...locked.naming import descriptions
-from ...model.classifier import PanelClassifier
+from ...model.estimator import PanelModel
+from ...outcomes.reading import designed, read_continuous, read_outcome
 from ...runtime.memory import require_memory
 from ...runtime.seeds import spawn_seeds
 from ...selection.classifier import ProjectedClassifier
+from ...selection.estimator import ProjectedModel
+from ...selection.regressor import ProjectedRegressor
 from ...selection.search import MarkerSearch
 from .audit import Findings, audit
 from .cell_checks import row_names
+from .design_checks import about_design, leave_out_constant_within, unnamed_designs
+from .designs import (
+    COLUMNS,
+    by_horizon,
+    column_of,
+    design_cells,
+    event_sides,
+    measured_sides,
+    observed,
+    refuse_combinations,
+)
 from .objects import model_of
 from .promise import choose_promise
 from .questions import Asked, ask
@@ -42,6 +57,7 @@ from .sides import Sides, choose_sides
 from .wild_values import name_wild_values, refuse_overflow
 
 FEWEST_IN_A_CLASS = 4
+MOST_SITES_LEFT_OUT = 20  # one at a time; more are left out in as many groups
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -77,12 +93,15 @@ class Plan(Result):
         return self.findings.notes
 
     @property
-    def prevalence(self) -> float:
+    def prevalence(self) -> float | None:
+        """None where the design has none."""
+        if self.settings.matched_sets or self.settings.continuous:
+            return None
         return self.settings.prevalence or self.cohort.outcome.mean
 
     @property
     def n_folds(self) -> int:
-        return affordable_folds(self.cohort.outcome.is_case, self.settings.cv, self.cohort.groups)
+        return affordable_folds(self.cohort.outcome.strata, self.settings.cv, self.cohort.groups)
 
     @property
     def terms_a_marker(self) -> int:
@@ -98,8 +117,8 @@ class Plan(Result):
         return spawn_seeds(self.settings.random_state, 2)[stage == "locking"]
 
     @property
-    def model(self) -> PanelClassifier:
-        return model_of(self.settings, self.sides.case_name, self.findings.having("covariate"))
+    def model(self) -> PanelModel:
+        return _model(self.settings, self.sides, self.findings)
 
     def _search_options(self) -> dict[str, Any]:
         settings, markers = self.settings, self.findings.having("marker")
@@ -118,18 +137,18 @@ class Plan(Result):
         return MarkerSearch(self.model, **self._search_options())
 
     @property
-    def small_panel(self) -> ProjectedClassifier:
+    def small_panel(self) -> ProjectedModel:
         """Unseeded, so that each run of it draws its own splits."""
         size: Any = self.settings.size
         if size == "npc":
             size = SmallestNPC(self.targets[0], self.settings.npc_splits)
         options = self._search_options()
-        return ProjectedClassifier(
-            self.model, size, cv=self.settings.inner_cv, random_state=None, **options
-        )
+        kind = ProjectedRegressor if self.settings.continuous else ProjectedClassifier
+        return kind(self.model, size, cv=self.settings.inner_cv, random_state=None, **options)
 
-    def locking_procedure(self, method: Method) -> NeymanPearsonClassifier | GreyZoneClassifier:
+    def locking_procedure(self, method: Method) -> Any:
         kind: Any = GreyZoneClassifier if len(self.targets) == 2 else NeymanPearsonClassifier
+        kind = IntervalRegressor if self.settings.continuous else kind
         return kind(
             self.small_panel, *self.targets, method=method, complete_only=True, random_state=None
         )
@@ -145,6 +164,8 @@ class Plan(Result):
             f"  {self.sides.with_name(label)}: {counted(rows, 'row')}, {side}"
             for label, (rows, side) in counts.iterrows()
         ]
+        for role in "time", "site", "matched sets", "weights":
+            lines += [f"{role.capitalize()}: {name!r}" for name in self.findings.having(role)]
         for role, title in ("id", "ID"), ("covariate", "Covariates"), ("marker", "Markers"):
             if names := self.findings.having(role):
                 lines.append(f"{title} ({len(names):,}): {listed(names, 6)}")
@@ -157,13 +178,14 @@ class Plan(Result):
         for reason in "excluded", "not among the markers":
             if names := columns.index[columns["reason"] == reason].tolist():
                 lines.append(f"Left out ({reason}): {listed(names)}.")
+        classes = ("high values", "low ones") if self.settings.continuous else ("cases", "controls")
         used = columns[columns["role"].isin(["covariate", "marker"])]
         for kind, title in ("missing", "Gaps"), ("beyond_limit", "Values beyond a detection limit"):
             shares = used[[f"{kind}_in_cases", f"{kind}_in_controls"]]
             if len(affected := shares[shares.sum(axis=1) > 0]):
                 worst = affected.loc[affected.sum(axis=1).nlargest(3).index]
                 examples = "; ".join(
-                    f"{name} {a:.0%} of cases, {b:.0%} of controls"
+                    f"{name} {a:.0%} of {classes[0]}, {b:.0%} of {classes[1]}"
                     for name, (a, b) in worst.iterrows()
                 )
                 lines.append(f"{title} in {counted(len(affected), 'column')}. Most: {examples}.")
@@ -175,10 +197,50 @@ class Plan(Result):
         return self._heading()
 
 
+def _design_columns(findings: Findings) -> dict[str, str]:
+    roles = {role: findings.having(setting.replace("_", " ")) for setting, role in COLUMNS.items()}
+    return {role: names[0] for role, names in roles.items() if names}
+
+
+def _model(settings: Settings, sides: Sides, findings: Findings) -> PanelModel:
+    columns = {"covariates": findings.having("covariate"), **_design_columns(findings)}
+    return model_of(settings, sides.case_name, columns)
+
+
+def _sides(table: pd.DataFrame, labels: pd.Series, settings: Settings) -> Sides:
+    if settings.continuous:
+        return measured_sides(labels, settings.real_values or ())
+    if settings.time is None or settings.horizon is None:
+        sides = choose_sides(labels, settings.case, settings.control)
+        sides = sides.with_names(settings.label_names)
+    else:
+        sides, competing = event_sides(labels, settings.case, settings.control, settings.competing)
+        sides, time = (
+            sides.with_names(settings.label_names),
+            column_of(table, settings.time, "time"),
+        )
+        sides = by_horizon(sides, competing, labels, time, settings.horizon)
+    return sides.called(settings.case_name, settings.control_name)
+
+
+def _require_enough(
+    is_case: np.ndarray, findings: Findings, settings: Settings, remark: str
+) -> None:
+    names = ("high values", "low values") if settings.continuous else ("cases", "controls")
+    for name, member in zip(names, (is_case, ~is_case), strict=True):
+        if (count := count_subjects(member, findings.groups)) < FEWEST_IN_A_CLASS:
+            advice = f"Add more.{GROUPS_COUNT_ONCE * (findings.groups is not None)} {remark}"
+            raise ValueError(
+                f"A study needs at least {FEWEST_IN_A_CLASS} {name}, and there are {count}. "
+                + advice.strip()
+            )
+
+
 def _without_covariates(rows: pd.DataFrame, findings: Findings) -> str:
     gappy = [name for name in findings.having("covariate") if not has_values(rows, [name]).all()]
+    whose = ", or whose case has none" * bool(findings.having("matched sets"))
     return (
-        f"Set aside {counted(len(rows), 'row')} with no value of {listed(gappy)} "
+        f"Set aside {counted(len(rows), 'row')} with no value of {listed(gappy)}{whose} "
         f"({listed(rows.index, 5)}): what markers add can be judged only beside the covariates."
     )
 
@@ -206,24 +268,32 @@ def _as_understood(table: pd.DataFrame, record: Provenance) -> str:
 
 def make_plan(table: pd.DataFrame, settings: Settings, workers: int = 1) -> Plan:
     require_within_limits(*np.shape(table))
+    refuse_combinations(settings)
     record = Provenance.of(table := as_table(table))
     try:
         outcome = find_columns([settings.outcome], table.columns, "named as the outcome")[0]
     except ValueError as error:
         raise ValueError(f"{error}{_as_understood(table, record)}") from None
-    sides = choose_sides(table[outcome], settings.case, settings.control)
-    sides = sides.with_names(settings.label_names).called(settings.case_name, settings.control_name)
+    sides = _sides(table, table[outcome], settings)
     descriptions(table.columns, settings.units, settings.assay_names)
     rows = table.set_axis(subject_index(table, settings.id))
     rows = rows if sides.used.all() else rows[sides.used]
     rows.attrs = {"bayespanel": Provenance(assay_ids=record.assay_ids).model_dump_json()}
-    is_case = sides.is_case[sides.used]
+    is_case, design = sides.is_case[sides.used], design_cells(rows, settings)
+    y = observed(rows, settings, sides, settings.horizon)
+    whole = designed(
+        read_continuous(y) if settings.continuous else read_outcome(y, sides.case_name), **design
+    )
     findings = audit(rows, settings, is_case, record, np.flatnonzero(sides.used))
     findings.notes[:0] = sides.notes + _about_names(sides, settings)
+    unnamed_designs(rows, settings, findings, sides)
+    for role in design.keys() - {"sampling_weights"}:
+        leave_out_constant_within(rows, design[role], findings)
     if not findings.having("marker"):
         refusal = f"No column is left to be a marker. {' '.join(findings.notes)}".strip()
         raise ValueError(refusal + _as_understood(table, record))
     complete, remark = has_values(rows, findings.having("covariate")), ""
+    complete = whole.fitted_among(complete).is_counted
     if not complete.all():
         findings.notes.append(remark := _without_covariates(rows[~complete], findings))
         lacking = sides.used.copy()
@@ -231,20 +301,15 @@ def make_plan(table: pd.DataFrame, settings: Settings, workers: int = 1) -> Plan
         sides = sides.without(lacking, table[outcome], "without a covariate")
         rows, is_case = rows[complete], is_case[complete]
         findings.groups = None if findings.groups is None else findings.groups[complete]
-    for name, member in ("cases", is_case), ("controls", ~is_case):
-        if (count := count_subjects(member, findings.groups)) < FEWEST_IN_A_CLASS:
-            advice = f"Add more.{GROUPS_COUNT_ONCE * (findings.groups is not None)} {remark}"
-            raise ValueError(
-                f"A study needs at least {FEWEST_IN_A_CLASS} {name}, and there are {count}. "
-                + advice.strip()
-            )
-
-    X = rows[findings.having("covariate") + findings.having("marker")]
-    labels = np.array([sides.control_name, sides.case_name], dtype=object)[is_case.astype(int)]
-    cohort = Cohort.of(X, labels, findings.groups, sides.case_name)
+    _require_enough(is_case, findings, settings, remark)
+    terms = findings.having("covariate") + findings.having("marker")
+    X, y = rows[[*terms, *_design_columns(findings).values()]], y[complete]
+    model = _model(settings, sides, findings)
+    cohort: Cohort = Cohort.of(X, y, findings.groups, sides.case_name, model)
+    findings.notes += about_design(cohort.outcome, sides)
     digest = record.fingerprint or fingerprint(table)
     promise = choose_promise(settings, cohort)
-    asked = ask(rows, settings, sides, findings.groups, record)
+    asked = ask(rows, settings, sides, cohort.outcome, record)
     findings.notes += asked.notes
     findings.problems += asked.problems
     lacking_count = int((~complete).sum())
@@ -265,7 +330,7 @@ def make_plan(table: pd.DataFrame, settings: Settings, workers: int = 1) -> Plan
         "Use fewer jobs, markers or draws.",
     )
     plan.search.check(cohort.X)
-    preprocessor = plan.model.check(cohort.X, labels, cohort.groups)
+    preprocessor = model.check(cohort.X, y, cohort.groups)
     refuse_overflow(preprocessor)
     name_wild_values(preprocessor, cohort.X.set_axis(row_names(rows, record.id)), findings)
     if plan.targets:

@@ -1,7 +1,8 @@
 """Against what, and in whom, a test is to be judged."""
 
 from collections import Counter
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -45,23 +46,24 @@ def ask(
     rows: pd.DataFrame,
     settings: Questions,
     sides: Sides,
-    subjects: np.ndarray | None,
+    outcome: Any,
     record: Provenance,
 ) -> Asked:
     """`rows` are the cases and controls of `sides`."""
-    outcome = find_columns([settings.outcome], rows.columns, "named as the outcome")[0]
+    name = find_columns([settings.outcome], rows.columns, "named as the outcome")[0]
     notes: list[str] = []
-    subgroups = _subgroups(rows, settings.subgroups, sides.named(rows[outcome]), notes)
+    subgroups = _subgroups(rows, settings.subgroups, sides.named(rows[name]), notes)
     if settings.comparator is None:
-        return Asked(rows[outcome], subgroups, notes, [])
+        return Asked(rows[name], subgroups, notes, [])
     rule = read_rule(settings.comparator, rows.columns)
-    if rule.column == outcome:
-        raise ValueError(f"{outcome!r} cannot be both the outcome and the comparator.")
+    if rule.column == name:
+        raise ValueError(f"{name!r} cannot be both the outcome and the comparator.")
     if not category_columns(rows, [rule.column]):
         beyond = np.isin(np.flatnonzero(sides.used), record.beyond_limit.get(rule.column, []))
         real = settings.real_values or ()
         check_numbers(rows, [rule.column], (), rows.index, real, {rule.column: beyond})
-    trial = comparator_trial(rule, rows, sides.is_case[sides.used], subjects)
+    trial = comparator_trial(rule, rows, outcome.is_case, outcome.subject)
+    trial = replace(trial, stands_for=outcome.stands_for)
     return Asked(
-        rows[outcome], subgroups, notes, doubts_about(rule, trial), rule, trial, rows[rule.column]
+        rows[name], subgroups, notes, doubts_about(rule, trial), rule, trial, rows[rule.column]
     )

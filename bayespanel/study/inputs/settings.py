@@ -17,6 +17,7 @@ from ...base.stored import Stored, TextList, added_field
 Share = Annotated[float, Field(gt=0, lt=1)]
 Transform = Literal["auto", "log", "none"]
 _column = partial(Flag, section="Columns and labels", metavar="COL")
+_design = partial(Flag, section="The design", metavar="COL")
 _test = partial(Flag, section="The locked test")
 _question = partial(Flag, section="Against what, and in whom")
 _model = partial(Flag, section="Model and resampling")
@@ -66,7 +67,7 @@ class StanSettings(_Options):
 class Labels(Stored):
     """Who is a case, and who is who."""
 
-    outcome: Annotated[str, _column("The column of class labels.")]
+    outcome: Annotated[str, _column("The column of class labels, or of a continuous outcome.")]
     case: Annotated[
         TextList, _column("A label of the cases. Repeat it for several.", metavar="LABEL")
     ] = []
@@ -75,11 +76,26 @@ class Labels(Stored):
     groups: Annotated[
         str | None, _column("The column that names each row's subject, if subjects repeat.")
     ] = None
+    time: Annotated[
+        str | None, _design("The column of times to the event, or to the end of follow-up.")
+    ] = added_field()
+    competing: Annotated[
+        TextList, _design("A label of an event that rules out the one studied.", metavar="LABEL")
+    ] = []
+    matched_sets: Annotated[
+        str | None, _design("The column that names each set of one case and its controls.")
+    ] = added_field()
+    weights: Annotated[
+        str | None, _design("The column of sampling weights: one over the chance of being sampled.")
+    ] = added_field()
 
 
 class Questions(Labels):
     """What a study and a validation both ask of a test."""
 
+    site: Annotated[str | None, _design("The column that names each row's site or batch.")] = (
+        added_field()
+    )
     label_names: Annotated[
         dict[str, Name] | None,
         BeforeValidator(_with_text_keys),
@@ -120,6 +136,14 @@ class ValidationSettings(Questions):
 class Settings(Questions):
     """Those of a study. docs/study.md says what each means."""
 
+    horizon: Annotated[
+        Annotated[float, Field(gt=0)] | None,
+        _design("A case has the event by this time.", metavar="TIME", kind=float),
+    ] = added_field()
+    continuous: Annotated[
+        bool | None,
+        _design("The outcome is a measurement.", name="--continuous", metavar=None, kind=bool),
+    ] = added_field()
     case_name: Annotated[
         Name | None,
         _column("What to call the cases, and a positive call.", metavar="NAME", kind=str),
@@ -143,6 +167,10 @@ class Settings(Questions):
         Share | None,
         _test("The specificity to promise. With both, the test has a grey zone.", kind=float),
     ] = None
+    coverage: Annotated[
+        Share | None,
+        _test("The share of a continuous outcome's values that its interval holds.", kind=float),
+    ] = added_field()
     confidence: Annotated[Share, _test("How sure the promise is.")] = 0.95
     cutoff_method: Annotated[
         Literal["held-out", "cross-fitted"] | None,

@@ -16,6 +16,10 @@ _MISSING_CODES = {label_key(code) for code in CODES.tolist() if code != -1}
 _MOST_NAMES_IN_ONE = 3
 
 
+MEASURED = "measured"
+ENDINGS = CENSORED, EVENT, COMPETING = "censored", "event", "competing event"
+
+
 class Sides(NamedTuple):
     is_case: np.ndarray
     is_control: np.ndarray
@@ -23,10 +27,22 @@ class Sides(NamedTuple):
     control_name: str
     counts: pd.DataFrame  # for each label: its rows, and the side that they are on
     names: Mapping[str, str] = {}  # what the user calls a label, by its key
+    ending: np.ndarray | None = None  # with times, how each row's follow-up ended; see `ENDINGS`
 
     @property
     def used(self) -> np.ndarray:
         return self.is_case | self.is_control
+
+    def labels_on(self, *sides: str) -> list[str]:
+        return self.counts.index[self.counts["side"].isin(sides)].tolist()
+
+    @property
+    def stored_labels(self) -> dict[str, list[str]]:
+        """As a panel keeps them."""
+        return {
+            "case_labels": self.labels_on("case", EVENT),
+            "control_labels": self.labels_on("control", CENSORED),
+        }
 
     def name_of(self, label: object) -> str:
         return self.names.get(label_key(label), str(label))
@@ -43,6 +59,8 @@ class Sides(NamedTuple):
         """A side whose labels all have names is called by them."""
         keyed = {label_key(label): name for label, name in (names or {}).items()}
         own = self._replace(names=keyed)
+        if self.ending is not None:  # the sides are named after the horizon, not the labels
+            return own
         by_side = self.counts.groupby("side").groups
         cases, controls = (
             list(dict.fromkeys(map(own.name_of, by_side[side]))) for side in ("case", "control")
@@ -69,6 +87,7 @@ class Sides(NamedTuple):
 
     def without(self, rows: np.ndarray, labels: pd.Series, reason: str) -> "Sides":
         """With these rows of the table set aside, and counted apart under their labels."""
+        labels = labels if self.case_name else pd.Series(MEASURED, labels.index)
         by_key = label_keys(labels[rows]).value_counts()
         moved = self.counts.index.map(lambda label: by_key.get(label_key(label), 0)).to_numpy()
         aside = self.counts.assign(rows=moved, side="set aside")[moved > 0]
@@ -84,7 +103,8 @@ class Sides(NamedTuple):
         aside = self.counts["rows"][self.counts["side"] == "set aside"]
         each = ", ".join(f"{count} {self.name_of(label)}" for label, count in aside.items())
         total = counted(aside.sum(), "row")
-        return [f"Set aside {total} as neither case nor control: {each}."] if each else []
+        why = "as neither case nor control" if self.case_name else "with no outcome"
+        return [f"Set aside {total} {why}: {each}."] if each else []
 
 
 def _name(own: list[str], other: list[str], default: str) -> str:
@@ -102,7 +122,7 @@ def choose_sides(labels: pd.Series, case: Sequence[str], control: Sequence[str])
     if not spelling or (labels.dtype.kind == "f" and len(spelling) > 20):
         raise ValueError(
             f"{labels.name!r} holds {spelt.ngroups} different values, not class labels. Name the "
-            "outcome."
+            "outcome or, if this is a measurement to predict, give --continuous."
         )
     found = listed(spelling.values())
     if unknown := [label for label in (*case, *control) if label_key(label) not in spelling]:

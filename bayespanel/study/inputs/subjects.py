@@ -93,16 +93,3 @@ def links_by_values(table: pd.DataFrame, distinct: pd.Series, notes: list[str]) 
         f"({listed(table.index[again], 5)}). Each is kept with its twin, as one subject."
     )
     return [pd.factorize(rows)[0]]
-
-
-def connected(links: list[np.ndarray]) -> np.ndarray | None:
-    """One code for all rows that any of the codings joins; -1 joins nothing."""
-    from scipy.sparse import coo_array, csgraph
-
-    if not links:
-        return None
-    n = len(links[0])
-    rows = np.concatenate([np.flatnonzero(codes >= 0) for codes in links])
-    hubs = np.concatenate([(k + 1) * n + codes[codes >= 0] for k, codes in enumerate(links)])
-    graph = coo_array((np.ones(len(rows)), (rows, hubs)), shape=((len(links) + 1) * n,) * 2)
-    return pd.factorize(csgraph.connected_components(graph, directed=False)[1][:n])[0]

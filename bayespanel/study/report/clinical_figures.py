@@ -26,13 +26,13 @@ def _roc(found: Assessment, subjects: str, zoom: bool, ax: Axes | None) -> Axes:
     return evidence.roc(curves, ax, cutoffs, found.focus if zoom else None)
 
 
-def _net_benefit(found: Assessment, ax: Axes | None) -> Axes:
+def _net_benefit(found: Assessment, prevalence: float, ax: Axes | None) -> Axes:
     treated = {
         name: (points["sensitivity"].iloc[0], 1 - points["specificity"].iloc[0])
         for name, points in _parts(found, "with both", "cut-off").items()
     }
-    thresholds = usual_thresholds(found.prevalence)
-    return evidence.decision_curve(benefit_curves(treated, thresholds, found.prevalence), ax)
+    thresholds = usual_thresholds(prevalence)
+    return evidence.decision_curve(benefit_curves(treated, thresholds, prevalence), ax)
 
 
 def _forest(found: Assessment, measures: list[str], ax: Axes | None) -> Axes:
@@ -63,8 +63,8 @@ def clinical_figures(found: Assessment, ax: Axes | None) -> Routines:
     if contests := found.contests:
         routines["comparator_roc"] = partial(_roc, found, "with both", False, ax)
         routines["comparator_roc_zoom"] = partial(_roc, found, "with both", True, ax)
-        if "sensitivity" in contests[OVERALL].index:
-            routines["comparator_benefit"] = partial(_net_benefit, found, ax)
+        if "sensitivity" in contests[OVERALL].index and found.prevalence:
+            routines["comparator_benefit"] = partial(_net_benefit, found, found.prevalence, ax)
         for name, measure in ("sensitivity", "matched_sensitivity"), ("c", "c_statistic"):
             if len(contests) > 1 and measure in contests[OVERALL].index:
                 routines[f"subgroup_gain_in_{name}"] = partial(_gains, found, measure, ax)

@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,23 +13,40 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ...decision.roc_bands import np_roc_from_scores
-from ...evidence.evaluation import Evaluation
+from ...evidence.regression import RegressionEvaluation
+from ...locked.design import Design
 from ...plots import curves, decision, effects, evidence, selection
 from ...plots.style import SIZE
 from ..results.study import Study
-from ..results.validation import Validated
+from ..results.validation import Validated, ValidatedFormula
 from .clinical_figures import Routines, clinical_figures
+from .design_figures import design_figures, formula_figure
 
 _ROW_HEIGHT = 0.27  # inches, in a forest plot of subgroups
 
 
-def evaluation_figures(evaluation: Evaluation, ax: Axes | None) -> Routines:
-    kinds = "evidence", "cumulative", "roc", "precision_recall", "calibration", "decision"
-    return {kind: lambda kind=kind: evaluation.plot(ax, kind) for kind in kinds}  # type: ignore[misc]
+def evaluation_figures(evaluation: Any, ax: Axes | None, has_risks: bool = True) -> Routines:
+    kinds = ["evidence", "cumulative", "roc", "precision_recall", "calibration", "decision"]
+    if isinstance(evaluation, RegressionEvaluation):
+        kinds = ["calibration", "errors"]
+    return {kind: partial(evaluation.plot, ax, kind) for kind in (kinds if has_risks else ["roc"])}
 
 
 def validation_figures(result: Validated, ax: Axes | None) -> Routines:
-    return evaluation_figures(result.evaluation, ax) | clinical_figures(result.assessment, ax)
+    design = result.panel.design or Design()
+    return (
+        evaluation_figures(result.evaluation, ax, result.fit_p_value is not None)
+        | clinical_figures(result.assessment, ax)
+        | design_figures(result.tables, result.panel, design.time or "time", design.horizon, ax)
+    )
+
+
+def formula_validation_figures(result: ValidatedFormula, ax: Axes | None) -> Routines:
+    table = result.tables["predictions"]
+    own = partial(formula_figure, table["prediction"], table["outcome"], result.panel, ax)
+    errors = partial(result.evaluation.plot, ax, "errors")
+    by_site = design_figures(result.tables, result.panel, None, None, ax)
+    return {"test_calibration": own, "errors": errors, **by_site}
 
 
 def _np_roc(result: Study, ax: Axes | None) -> Axes | None:
@@ -37,8 +55,12 @@ def _np_roc(result: Study, ax: Axes | None) -> Axes | None:
     )
     for name, evaluation in result.evidence.evaluations.items():
         scores, is_case, _ = evaluation.data.pooled(evaluation.data.evidence_nats)
+        fair = np.tile(evaluation.data.outcome.fair, evaluation.data.repeats)
         ax = np_roc_from_scores(
-            scores[is_case], scores[~is_case], protect, result.record.settings.confidence
+            scores[is_case & fair],
+            scores[~is_case & fair],
+            protect,
+            result.record.settings.confidence,
         ).plot(ax, name)
     return ax
 
@@ -58,28 +80,42 @@ def _marker_curves(panel: Any, table: pd.DataFrame, ax: Axes | None) -> Axes:
     return curves.marker_curves([_curve(terms[name], bins) for name, bins in by_marker], ax)
 
 
-def study_figures(result: Study, ax: Axes | None) -> Routines:
-    tables, record, models = result.tables, result.record, result.evidence.evaluations
+def _of_classes(result: Study, ax: Axes | None) -> Routines:
+    models = result.evidence.evaluations
     others = {name: model for name, model in models.items() if name != "full"}
 
     def decision_curve() -> Axes:
         benefit = models["full"].decision_curve(others=others).rename(columns={"model": "full"})
         return evidence.decision_curve(benefit[[*models, "treat all", "treat none"]], ax)
 
-    routines = evaluation_figures(models["full"], ax) | {
-        "roc": lambda: evidence.roc(
-            {f"{n} (C = {m.c_statistic:.3f})": m.roc_curve() for n, m in models.items()}, ax
-        ),
-        "decision": decision_curve,
+    def roc() -> Axes:
+        title = "{}" if models["full"].data.is_matched else "{} (C = {:.3f})"
+        named = {title.format(n, m.c_statistic): m.roc_curve() for n, m in models.items()}
+        return evidence.roc(named, ax)
+
+    routines: Routines = {"roc": roc, "np_roc": lambda: _np_roc(result, ax)}
+    return routines | ({} if models["full"].data.is_matched else {"decision": decision_curve})
+
+
+def study_figures(result: Study, ax: Axes | None) -> Routines:
+    tables, record, settings = result.tables, result.record, result.record.settings
+    routines = evaluation_figures(
+        result.evidence.evaluations["full"], ax, not settings.matched_sets
+    )
+    routines |= {} if settings.continuous else _of_classes(result, ax)
+    routines |= design_figures(tables, result.panel, settings.time, settings.horizon, ax)
+    routines |= {
         "effects": lambda: effects.forest(tables["effects"].head(20), len(tables["effects"]), ax),
         "explanatory_power": lambda: selection.explanatory_power(tables["selection"], ax),
         "performance": lambda: selection.performance(
             tables["selection"], record.headline.suggested_size, ax
         ),
-        "np_roc": lambda: _np_roc(result, ax),
     }
     if len(tables["stability"]):
         routines["stability"] = lambda: selection.stability(tables["stability"], ax)
+    if "test_prediction" in (table := tables["predictions"]):
+        points = table["test_prediction"], table["outcome"]
+        routines["test_calibration"] = partial(formula_figure, *points, result.panel, ax)
     if "marker_values" in tables:
         routines["curves"] = lambda: _marker_curves(result.panel, tables["marker_values"], ax)
     if "npc" in tables:
@@ -87,7 +123,9 @@ def study_figures(result: Study, ax: Axes | None) -> Routines:
         other = "specificity" if record.sensitivity else "sensitivity"
         routines["npc"] = lambda: decision.npc({"panel": by_size}, other, ax)
     if "test_calibration" in tables:
-        subjects = tables["predictions"].dropna(subset="test_risk")
+        subjects = table[table["outcome"].isin([record.case, record.control])].dropna(
+            subset="test_risk"
+        )
         risks = subjects[["is_case"]].assign(risk=subjects["test_risk"].to_numpy())
         routines["test_calibration"] = lambda: evidence.calibration(
             tables["test_calibration"], risks, ax
@@ -109,7 +147,7 @@ def rendered(figures: Callable[[Axes | None], Routines]) -> dict[str, str]:
         for name in figures(None):
             figure, svg = Figure(SIZE, layout="constrained"), io.StringIO()
             ax = figures(figure.subplots())[name]()
-            if name.startswith("subgroup"):
+            if name.startswith(("subgroup", "site")):
                 figure.set_figheight(1.3 + _ROW_HEIGHT * max(ax.get_ylim()))
             figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
             drawings[name] = svg.getvalue()

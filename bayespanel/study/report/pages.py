@@ -14,10 +14,10 @@ from ...base.result import Estimate
 from ..results.assessment import Assessment
 from ..results.clinical_wording import percent
 from ..results.study import Study
-from ..results.validation import Validated
+from ..results.validation import Validated, ValidatedFormula
 from ..results.wording import participants, setters
-from .figures import rendered, study_figures, validation_figures
-from .printed import printed_tables
+from .figures import formula_validation_figures, rendered, study_figures, validation_figures
+from .printed import printed_tables, sites
 from .workbook import write_tables
 
 
@@ -55,6 +55,8 @@ def _write(
         name: b64encode(svg.encode()).decode() for name, svg in drawings.items()
     }
     values |= {"assessment": found, "paper": printed_tables(found) if found else {}}
+    if not found and "sites" in values["tables"]:
+        values["paper"]["sites"] = sites(values["tables"]["sites"])
     write_text(folder / "report.html", environment.get_template(template).render(values))
     if found:
         write_text(folder / "paper.html", environment.get_template("paper.html").render(values))
@@ -66,7 +68,7 @@ def write_study_report(result: Study, folder: Path) -> None:
     columns, fits = result.tables["columns"], result.tables["convergence"]
     shares = columns[columns["role"].isin(["covariate", "marker"])].filter(like="_in_").fillna(0)
     _write(
-        "study.html",
+        "continuous.html" if result.record.settings.continuous else "study.html",
         rendered(partial(study_figures, result)),
         folder,
         result.assessment,
@@ -74,7 +76,7 @@ def write_study_report(result: Study, folder: Path) -> None:
         tables=result.tables,
         panel=result.panel,
         full=full,
-        densities=full.densities(),
+        densities=full.densities() if result.record.prevalence else None,
         incomplete=shares.loc[shares.sum(axis=1).loc[lambda total: total > 0].nlargest(12).index],
         logged=result.tables["effects"].query("per == 'SD of log'")["role"].tolist(),
         stages=fits.groupby(level="stage", sort=False),
@@ -83,6 +85,11 @@ def write_study_report(result: Study, folder: Path) -> None:
     )
 
 
-def write_validation_report(validation: Validated, folder: Path) -> None:
-    drawings, found = rendered(partial(validation_figures, validation)), validation.assessment
-    _write("validation.html", drawings, folder, found, result=validation, panel=validation.panel)
+def write_validation_report(validation: Validated | ValidatedFormula, folder: Path) -> None:
+    values = {"result": validation, "panel": validation.panel, "tables": validation.tables}
+    if isinstance(validation, Validated):
+        drawings = rendered(partial(validation_figures, validation))
+        _write("validation.html", drawings, folder, validation.assessment, **values)
+    else:
+        drawings = rendered(partial(formula_validation_figures, validation))
+        _write("formula_validation.html", drawings, folder, None, **values)

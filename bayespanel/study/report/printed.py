@@ -76,7 +76,7 @@ def _of_repeated_subjects(found: Assessment) -> bool:
 
 def _one_row(found: Assessment) -> str:
     drawn = " Of a subject's several rows in a class, one was drawn at random."
-    return drawn * _of_repeated_subjects(found)
+    return drawn * _of_repeated_subjects(found) + found.sample_note
 
 
 def _refits(found: Assessment) -> str:
@@ -106,6 +106,10 @@ def flow(found: Assessment) -> Printed:
     headings = ["", "Samples", found.case, found.control, "Subjects"][: len(columns) + 1]
     rows = _in_sections(found.tables["flow"], lambda stage: titles.get(stage, ""), cells)
     note = "Each part below “Analysed” divides all of those samples." + _refits(found)
+    if (analysed := found.tables["flow"].loc["analysed", "all"])["rows"] > analysed[
+        ["cases", "controls"]
+    ].sum():
+        note += " The samples in neither class were censored before the horizon."
     return Printed("Flow of participants", headings, rows, note)
 
 
@@ -169,7 +173,7 @@ def covariates(found: Assessment) -> Printed:
 
 
 def performance(found: Assessment) -> Printed:
-    own, at = found.performance, f" at {percent(found.prevalence)} prevalence"
+    own, at = found.performance, f" at {percent(found.prevalence or 0)} prevalence"
     grey = ["cases_missed", "controls_called_cases"] * found.has_grey_zone
     order = [
         *("sensitivity", "specificity", *grey),
@@ -193,6 +197,9 @@ def performance(found: Assessment) -> Printed:
         " Rates are the test's own on these subjects, less the optimism that its refits show; C, "
         "the ROC curve and calibration are those of the refits."
     ) * found.is_refitted
+    note += " C and the slope are within sets, and the rest across them." * (
+        found.prevalence is None
+    )
     title = f"Performance of the {found.name} ({found.kind})"
     return Printed(title, ["Measure", "Estimate"], rows, note)
 
@@ -202,7 +209,7 @@ def _paired_cells(found: Assessment, measure: str, row: pd.Series) -> list[str]:
     test, current, gain = (estimate_in(row, n) for n in ("test", "comparator", "difference"))
     if measure == "net_benefit":
         title = "Net benefit, per 100 subjects"
-        spec = ".2f" if found.prevalence >= 0.01 else ".3f"
+        spec = ".2f" if row["at"] >= 0.01 else ".3f"
         texts = [points(test, spec), points(current, spec), points(gain, f"+{spec}")]
     else:
         difference = points(gain) if "%" in spec else format(gain, f"+{spec}")
@@ -226,10 +233,13 @@ def comparator(found: Assessment) -> Printed:
     note = (
         f"Among subjects with a result from both. {_INTERVALS} Differences are paired, and those "
         "of rates are in percentage points. p rests on DeLong's variance for C, and is McNemar's "
-        "exact one for the rates at each test's own cut-off. Net benefit counts true positives, "
-        "less false ones weighted for someone who would act at a risk equal to the prevalence, "
-        f"{percent(found.prevalence)}."
+        "exact one for the rates at each test's own cut-off."
     )
+    if found.prevalence is not None:
+        note += (
+            " Net benefit counts true positives, less false ones weighted for someone who would "
+            f"act at a risk equal to the prevalence, {percent(found.prevalence)}."
+        )
     overall = {group: contest for group, contest in found.contests.items() if group == OVERALL}
     return _contests(found, "Against the current test", overall, note + _refits(found))
 
@@ -268,8 +278,35 @@ def subgroups(found: Assessment) -> Printed:
     )
 
 
+def sites(table: pd.DataFrame) -> Printed:
+    columns = {
+        "c_statistic": ("C", ".2f"),
+        "r_squared": ("R²", ".2f"),
+        "rmse": ("Root mean squared error", ".3g"),
+        "sensitivity": ("Sensitivity", ".0%"),
+        "specificity": ("Specificity", ".0%"),
+        "coverage": ("Within the interval", ".0%"),
+        "calibration_intercept": ("Mean error", ".3g")
+        if "rmse" in table
+        else ("Calibration intercept", ".2f"),
+    }
+    columns = {name: shown for name, shown in columns.items() if name in table}
+    counts = table.filter(["cases", "controls", "subjects"]).columns
+    rows = [
+        [site, *map(_count, row[counts])]
+        + [_shown(estimate_in(row, name), spec) for name, (_, spec) in columns.items()]
+        for site, row in table.iterrows()
+    ]
+    headings = ["Site", *counts.str.capitalize(), *(title for title, _ in columns.values())]
+    note = (
+        f"{_INTERVALS} They do not allow for the number of sites. A blank means too few subjects."
+    )
+    return Printed("Site by site", headings, rows, note)
+
+
 def printed_tables(found: Assessment) -> dict[str, Printed]:
     """Those that have any row, in a paper's order."""
     makers = [flow, characteristics, each_marker, *[covariates] * ("covariates" in found.tables)]
     makers += [performance, comparator, subgroups, comparator_by_subgroup]
-    return {make.__name__: table for make in makers if (table := make(found)).rows}
+    made = {make.__name__: table for make in makers if (table := make(found)).rows}
+    return made | ({"sites": sites(found.tables["sites"])} if "sites" in found.tables else {})

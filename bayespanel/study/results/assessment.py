@@ -38,9 +38,10 @@ class Assessment(NamedTuple):
     case: str
     control: str
     focus: Focus
-    prevalence: float
+    prevalence: float | None  # None in matched sets
     comparator: str | None
     units: Mapping[str, str] | None
+    sample_note: str = ""  # what of the design the descriptive tables ignore
 
     @property
     def name(self) -> str:

@@ -7,7 +7,7 @@ import pandas as pd
 from ...base.messages import counted
 from ...base.result import Estimate
 from ...evidence.trial import FEWEST_FOR_A_CURVE
-from ...locked.panel import Panel
+from ...locked.frozen import Frozen
 from ..inputs.subgroups import EMPTY
 from .assessment import OVERALL, Assessment, deciding_measure, estimate_in
 
@@ -19,7 +19,7 @@ def in_words(names: list[str], most: int = 12) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
 
 
-def what_it_uses(panel: Panel) -> str:
+def what_it_uses(panel: Frozen) -> str:
     covariates = [name for name in panel.columns if name not in panel.markers]
     markers = in_words(panel.markers, 20) if panel.markers else "no marker"
     return f"{markers}, with {in_words(covariates)}" if covariates else markers
@@ -49,14 +49,16 @@ def _p_is(p: float) -> str:
 
 
 def discrimination(found: Assessment) -> str:
-    own = found.performance
+    own, within = found.performance, " within sets" * (found.prevalence is None)
     return (
-        f"C is {own['c_statistic']:.3f}, and the calibration slope, ideally 1, is "
+        f"C{within} is {own['c_statistic']:.3f}, and the calibration slope, ideally 1, is "
         f"{own['calibration_slope']:.2f}."
     )
 
 
 def predictive_values(found: Assessment, is_stated: bool) -> list[str]:
+    if found.prevalence is None:
+        return []
     own = found.performance
     right = [
         f"{own[name]:{share_format(own[name].value)}} of {side} calls"

@@ -46,11 +46,15 @@ class Headline(Stored):
 
     markers_add_information: bool
     gain_over_baseline_bits: StoredEstimate
-    c_statistic: StoredEstimate
-    lambda_bits: StoredEstimate
+    c_statistic: StoredEstimate | None = added_field()
+    lambda_bits: StoredEstimate | None = added_field()
+    r_squared: StoredEstimate | None = added_field()  # this and the next, if it is continuous
+    rmse: StoredEstimate | None = added_field()
     calibration_slope: StoredEstimate
-    baseline_c_statistic: StoredEstimate
-    baseline_lambda_bits: StoredEstimate
+    baseline_c_statistic: StoredEstimate | None = added_field()
+    baseline_lambda_bits: StoredEstimate | None = added_field()
+    baseline_r_squared: StoredEstimate | None = added_field()
+    baseline_rmse: StoredEstimate | None = added_field()
     effective_markers: StoredEstimate | None
     ranking: list[str]
     suggested_size: int | None
@@ -76,8 +80,9 @@ class Record(Stored):
     control: str
     n_cases: int  # rows, as are the controls
     n_controls: int
+    n_unclassed: int = 0  # censored before the horizon, or with a continuous outcome
     n_subjects: int
-    unit: Literal["subject", "group"] = "subject"  # what `n_subjects` counts
+    unit: Literal["subject", "group", "matched set"] = "subject"  # what `n_subjects` counts
     methods_version: int = 2  # 1 counted every row, and drew new held-out subjects in each split
     n_without_covariates: int = 0
     n_markers: int
@@ -86,7 +91,7 @@ class Record(Stored):
     covariates: list[str]
     sensitivity: float | None
     specificity: float | None
-    prevalence: float  # as stated, or else the study's own
+    prevalence: float | None  # as stated, or else the study's own if its design has one
     comparator: str | None = added_field()
     target_note: str
     why_no_test: str
@@ -99,6 +104,10 @@ class Record(Stored):
     sha256: dict[str, str] = {}  # of each file that `load_study` reads
     files: dict[str, str] = {}  # the same of every file written, so that no other is replaced
 
+    @property
+    def n_rows(self) -> int:
+        return self.n_cases + self.n_controls + self.n_unclassed
+
 
 class ValidationRecord(Stored):
     """`validation.json`."""
@@ -110,6 +119,6 @@ class ValidationRecord(Stored):
     problems: list[str]
     notes: list[str]
     summary: list[str]
-    fit_p_value: float
+    fit_p_value: float | None
     headline: dict[str, StoredEstimate]
     files: dict[str, str] = {}

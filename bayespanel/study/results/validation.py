@@ -9,9 +9,12 @@ from ...base.messages import counted
 from ...base.result import Estimate, Result
 from ...evidence.error_rates import ErrorRates
 from ...evidence.evaluation import Evaluation
+from ...evidence.regression import RegressionEvaluation
+from ...locked.frozen import Frozen
+from ...locked.interval import Formulated
 from ...locked.panel import Panel
 from ...outcomes.calls import INDETERMINATE, NO_RESULT
-from .assessment import Assessment, focus_of
+from .assessment import Assessment, estimate_in, focus_of
 from .clinical_wording import (
     against_comparator,
     discrimination,
@@ -19,8 +22,25 @@ from .clinical_wording import (
     predictive_values,
     what_it_uses,
 )
+from .design_wording import accuracy, across_sites, sample_note
 
 NOTABLE_DRIFT_SD = 0.5
+
+
+def not_external(own_subjects: float, panel: Frozen) -> list[str]:
+    which = "These" if own_subjects > 0.95 else f"About {own_subjects:.0%} of these"
+    whose = "the study's own subjects" + " or set the cut-off" * bool(panel.lot)
+    problem = f"{which} are {whose}, so this is no external validation, and its figures flatter"
+    return [f"{problem} the test."] * bool(own_subjects)
+
+
+def drifted(drift: pd.DataFrame) -> list[str]:
+    shifts = drift[["shift_in_cases", "shift_in_controls"]]
+    moved = (shifts.min(axis=1) > NOTABLE_DRIFT_SD) | (shifts.max(axis=1) < -NOTABLE_DRIFT_SD)
+    problem = (
+        f"{', '.join(shifts.index[moved])} moved by over {NOTABLE_DRIFT_SD} SD in both classes."
+    )
+    return [f"{problem} Check the units and the assay."] * bool(moved.any())
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -35,7 +55,7 @@ class Validated(Result):
         among all subjects, the share with `no_result`.
     error_rates : ErrorRates or None
         Among subjects with a definite call.
-    fit_p_value : float
+    fit_p_value : float or None
         For the hypothesis that the risks are right at this cohort's share of cases. It is exact.
     evaluation : Evaluation
         Its risks are those that the test's evidence implies at that share.
@@ -57,12 +77,13 @@ class Validated(Result):
     rates: dict[str, Estimate]
     error_rates: ErrorRates | None
     evaluation: Evaluation
-    fit_p_value: float
+    fit_p_value: float | None
     drift: pd.DataFrame
     tables: dict[str, pd.DataFrame]
     comparator_rule: str | None
     class_names: tuple[str, str]
-    doubts: list[str]  # about the comparator
+    doubts: list[str]  # about the comparator, and the design
+    more: list[str]  # what the design adds to the sentences
     notes: list[str]
     data_sha256: str
     own_subjects: float
@@ -84,23 +105,17 @@ class Validated(Result):
             evaluation.kind,
             *self.class_names,
             focus_of(panel),
-            evaluation.prevalence or evaluation.data.outcome.mean,
+            None
+            if evaluation.data.is_matched
+            else evaluation.prevalence or evaluation.data.outcome.mean,
             self.comparator_rule,
             panel.units,
+            sample_note(evaluation.data.outcome.columns),
         )
 
     @property
     def problems(self) -> list[str]:
-        found = []
-        if self.own_subjects:
-            which = (
-                "These" if self.own_subjects > 0.95 else f"About {self.own_subjects:.0%} of these"
-            )
-            whose = "the study's own subjects" + " or set the cut-off" * bool(self.panel.lot)
-            found.append(
-                f"{which} are {whose}, so this is no external validation, and its figures flatter "
-                "the test."
-            )
+        found = not_external(self.own_subjects, self.panel)
         for guarantee in self.panel.guarantees:
             wrong = self.rates[
                 "cases_missed" if guarantee.measure == "sensitivity" else "controls_called_cases"
@@ -110,27 +125,20 @@ class Validated(Result):
                     f"The promised {guarantee.measure} of {guarantee.at_least:.0%} does not hold "
                     "in this cohort. `bayespanel recut` sets a new cut-off on new samples."
                 )
-        shifts = self.drift[["shift_in_cases", "shift_in_controls"]]
-        moved = (shifts.min(axis=1) > NOTABLE_DRIFT_SD) | (shifts.max(axis=1) < -NOTABLE_DRIFT_SD)
-        if moved.any():
-            names = ", ".join(shifts.index[moved])
-            found.append(
-                f"{names} moved by over {NOTABLE_DRIFT_SD} SD in both classes. Check the units "
-                "and the assay."
-            )
-        return found + self.doubts
+        return found + drifted(self.drift) + self.doubts
 
     @property
     def sentences(self) -> list[str]:
         rates, evaluation, totals = self.rates, self.evaluation, self.counts.sum()
-        rows = "" if evaluation.data.outcome.subject is None else " row"
+        is_plain = evaluation.data.outcome.subject is None or evaluation.data.is_matched
+        rows = "" if is_plain else " row"
         cases, controls = (counted(totals[f"{side}s"], side + rows) for side in ("case", "control"))
-        found = self.assessment
+        found, lacking = self.assessment, self.counts.loc[NO_RESULT].sum()
         sentences = [
             f"The locked test uses {what_it_uses(self.panel)}. Its promise was: "
             f"{self.panel.promise}",
             f"Of {cases} and {controls}, "
-            f"{self.counts.loc[NO_RESULT].sum()} ({rates['no_result'].value:.1%}) got no result. "
+            f"{lacking} ({lacking / totals.sum():.1%}) got no result. "
             f"Among the rest, sensitivity is {rates['sensitivity']:.1%} and specificity "
             f"{rates['specificity']:.1%}.",
         ]
@@ -140,17 +148,24 @@ class Validated(Result):
                 f"{rates['controls_called_cases']:.1%} of controls ruled in; "
                 f"{self.counts.loc[INDETERMINATE].sum():,} were indeterminate."
             )
+        information = (
+            "The expected information for discrimination, Λ, is "
+            f"{evaluation.estimate('lambda_bits'):.1f} bits."
+        )
+        if self.fit_p_value is not None:
+            information += (
+                " An exact test that the risks are right, at this cohort's "
+                f"{evaluation.data.outcome.mean:.1%} of cases, gives p = {self.fit_p_value:.3g}. "
+                f"The risks that the test itself prints are for {self.panel.prevalence:.1%}."
+            )
         return [
             *sentences,
             discrimination(found),
             *predictive_values(found, evaluation.prevalence is not None),
+            *self.more,
             *against_comparator(found),
             *in_subgroups(found),
-            f"The expected information for discrimination, Λ, is "
-            f"{evaluation.estimate('lambda_bits'):.1f} bits. An exact test that the risks are "
-            "right, at this cohort's "
-            f"{evaluation.data.outcome.mean:.1%} of cases, gives p = {self.fit_p_value:.3g}. The "
-            f"risks that the test itself prints are for {self.panel.prevalence:.1%}.",
+            information,
         ]
 
     def to_frame(self) -> pd.DataFrame:
@@ -160,6 +175,62 @@ class Validated(Result):
         return "\n".join(
             [*(f"PROBLEM: {problem}" for problem in self.problems), *self.notes, *self.sentences]
         )
+
+    def __repr__(self) -> str:
+        return self._heading()
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ValidatedFormula(Result):
+    """How a locked formula for a continuous outcome did on new subjects.
+
+    Attributes
+    ----------
+    evaluation : RegressionEvaluation
+    tables : dict of DataFrame
+        "performance", which has the interval's coverage; "predictions", "labels" and "drift", as
+        for a test, with the upper half of the outcome as the cases; and "sites", if any are named.
+    own_subjects : float
+        About what share of the rows were in the study. Unless it is 0, the figures are apparent.
+    """
+
+    panel: Formulated
+    evaluation: RegressionEvaluation
+    tables: dict[str, pd.DataFrame]
+    notes: list[str]
+    data_sha256: str
+    own_subjects: float
+    inputs: list[Path]
+
+    @property
+    def performance(self) -> dict[str, Estimate]:
+        return {name: estimate_in(row) for name, row in self.to_frame().iterrows()}
+
+    @property
+    def problems(self) -> list[str]:
+        promised, found = self.panel.interval.coverage, not_external(self.own_subjects, self.panel)
+        if self.performance["coverage"].upper < promised:
+            found.append(f"The promised coverage of {promised:.0%} does not hold in this cohort.")
+        moved = drifted(self.tables["drift"])
+        return found + [text.replace("both classes", "high and low outcomes") for text in moved]
+
+    @property
+    def sentences(self) -> list[str]:
+        predicted, sites = self.tables["predictions"]["prediction"], self.tables.get("sites")
+        return [
+            f"The locked formula uses {what_it_uses(self.panel)}. Its promise was: "
+            f"{self.panel.promise}",
+            f"Of {counted(len(predicted), 'row')}, {predicted.isna().sum():,} got no result. Among "
+            f"the rest, {accuracy(self.performance)}",
+            *([] if sites is None else across_sites(sites, self.panel, is_left_out=False)),
+        ]
+
+    def to_frame(self) -> pd.DataFrame:
+        return self.tables["performance"]
+
+    def _heading(self) -> str:
+        problems = (f"PROBLEM: {problem}" for problem in self.problems)
+        return "\n".join([*problems, *self.notes, *self.sentences])
 
     def __repr__(self) -> str:
         return self._heading()

@@ -1,9 +1,14 @@
 """A study's answer, and its methods, in plain sentences."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from ...base.messages import counted
 from ...decision.cross_fitting import FOLDS
+from ...locked.frozen import Frozen
 from ...locked.panel import Guarantee, Panel
 from ...selection.size import ENOUGH_POWER
+from ..inputs.sides import COMPETING
 from .assessment import OVERALL, Assessment
 from .clinical_wording import (
     against_comparator,
@@ -13,41 +18,59 @@ from .clinical_wording import (
     predictive_values,
     what_it_uses,
 )
+from .design_wording import accuracy, design_methods, model_name
 from .record import Record
 
 
-def _evidence(record: Record, panel: Panel | None) -> list[str]:
-    found = record.headline
-    baseline = (
-        f"the covariates ({in_words(record.covariates)})"
-        if record.covariates
-        else "knowing only the prevalence"
+def _baseline(record: Record) -> str:
+    settings = record.settings
+    known = [f"the covariates ({in_words(record.covariates)})"] if record.covariates else []
+    known += ["the site"] * bool(settings.site) + ["the matching"] * bool(settings.matched_sets)
+    return (
+        " and ".join(known) or f"knowing only the {'mean' if settings.continuous else 'prevalence'}"
     )
+
+
+def _measures(record: Record) -> tuple[str, str, str]:
+    """The first alone, both, and the baseline's."""
+    found = record.headline
+    if found.baseline_r_squared and found.baseline_rmse:
+        first = f"R² is {found.r_squared:.2f}"
+        alone = f"{found.baseline_r_squared.value:z.2f} and {found.baseline_rmse.value:.3g}"
+        return first, f"{first} and the root mean squared error is {found.rmse:.3g}", alone
+    assert found.baseline_c_statistic
+    assert found.baseline_lambda_bits
+    name = "C within sets" if record.settings.matched_sets else "C"
+    return (
+        f"{name} is {found.c_statistic:.2f}",
+        f"{name} is {found.c_statistic:.3f} and the expected information for discrimination, Λ, "
+        f"is {found.lambda_bits:.1f} bits",
+        f"{found.baseline_c_statistic.value:.2f} and {found.baseline_lambda_bits.value:z.1f} bits",
+    )
+
+
+def _evidence(record: Record, panel: Frozen | None) -> list[str]:
+    found, baseline, (first, both, alone) = record.headline, _baseline(record), _measures(record)
     if record.n_without_covariates:
-        rows = counted(record.n_cases + record.n_controls, "row")
+        rows = counted(record.n_rows, "row")
         baseline += f", in the {rows} that have them ({record.n_without_covariates:,} do not)"
     gain = f"cross-validated log-likelihood changes by {found.gain_over_baseline_bits:+.1f} bits"
     if not found.markers_add_information:
         return [
             f"No marker is shown to add information beyond {baseline}: with all "
-            f"{record.n_markers:,}, {gain}, and C is {found.c_statistic:.2f}."
+            f"{record.n_markers:,}, {gain}, and {first}."
         ]
-    alone = (
-        f", against {found.baseline_c_statistic.value:.2f} and "
-        f"{found.baseline_lambda_bits.value:z.1f} bits without them"
-    )
+    alone = f", against {alone} without them" * bool(record.covariates)
     if not (found.gain_over_baseline_bits.lower or 0) > 0:
-        gain = f"they clearly raise C, and {gain}"
+        gain = f"they clearly raise {first.split()[0]}, and {gain}"
     sentences = [
         f"The markers add information beyond {baseline}: {gain}.",
-        f"With all {counted(record.n_markers, 'marker')}, cross-validated C is "
-        f"{found.c_statistic:.3f} and the expected information for discrimination, Λ, is "
-        f"{found.lambda_bits:.1f} bits{alone * bool(record.covariates)}.",
+        f"With all {counted(record.n_markers, 'marker')}, cross-validated {both}{alone}.",
     ]
     return sentences + _ranking(record, panel)
 
 
-def _ranking(record: Record, panel: Panel | None) -> list[str]:
+def _ranking(record: Record, panel: Frozen | None) -> list[str]:
     size, ranking = record.headline.suggested_size, record.headline.ranking
     if size is None:
         return [f"No panel of up to {len(ranking)} markers predicts as well as the full model."]
@@ -60,12 +83,27 @@ def _ranking(record: Record, panel: Panel | None) -> list[str]:
     return [f"Exploratory{', and not the locked test' * bool(panel)}: a {enough}, and {picks}."]
 
 
-def _locked_test(record: Record, panel: Panel, found: Assessment) -> list[str]:
-    built = "without the subjects who set its cut-off" if panel.is_proved else "on all subjects"
+def _locked_test(record: Record, panel: Any, found: Assessment | None) -> list[str]:
+    name, bound = ("formula", "interval") if found is None else ("test", "cut-off")
+    built = f"without the subjects who set its {bound}" if panel.is_proved else "on all subjects"
     sentences = [
-        f"The locked test uses {what_it_uses(panel)}. It was built {built}.",
+        f"The locked {name} uses {what_it_uses(panel)}. It was built {built}.",
         panel.promise,
     ]
+    if found is not None:
+        sentences += _error_rates(record, found)
+    elif record.headline.locked_test:
+        sentences.append(f"Cross-validated, its {accuracy(record.headline.locked_test)}")
+    if record.headline.no_result_share:
+        sentences.append(
+            f"A missing value leaves {record.headline.no_result_share:.1%} of these subjects with "
+            "no result."
+        )
+    return sentences
+
+
+def _error_rates(record: Record, found: Assessment) -> list[str]:
+    sentences = []
     rates, estimated = found.performance, "Allowing for its having been trained on these subjects,"
     if found.has_grey_zone:
         sentences.append(
@@ -83,28 +121,29 @@ def _locked_test(record: Record, panel: Panel, found: Assessment) -> list[str]:
     if found.has_calls:
         sentences.append(f"Cross-validated, its {discrimination(found)}")
         sentences += predictive_values(found, record.settings.prevalence is not None)
-    if record.headline.no_result_share:
-        sentences.append(
-            f"A missing value leaves {record.headline.no_result_share:.1%} of these subjects with "
-            "no result."
-        )
     return sentences
 
 
-def answer(record: Record, panel: Panel | None, found: Assessment) -> list[str]:
-    evidence, questions = _evidence(record, panel), against_comparator(found) + in_subgroups(found)
+def answer(record: Record, panel: Any, found: Assessment | None, more: list[str]) -> list[str]:
+    """`more` is what the design has to add."""
+    evidence = _evidence(record, panel)
+    questions = more + (against_comparator(found) + in_subgroups(found) if found else [])
     if panel is None:
         return [*evidence, record.why_no_test, *questions]
     return _locked_test(record, panel, found) + questions + evidence
 
 
 def participants(record: Record) -> str:
-    if record.n_subjects == record.n_cases + record.n_controls:
-        return f"{record.n_cases:,} cases and {record.n_controls:,} controls"
-    return (
-        f"{record.n_cases:,} case rows and {record.n_controls:,} control rows from "
-        f"{counted(record.n_subjects, record.unit)}"
-    )
+    units, is_grouped = counted(record.n_subjects, record.unit), record.n_subjects < record.n_rows
+    if record.settings.continuous:
+        return f"{record.n_rows:,} rows from {units}" if is_grouped else units
+    who = f"{record.n_cases:,} cases and {record.n_controls:,} controls"
+    if record.settings.matched_sets:
+        return f"{who} in {units}"
+    if is_grouped:
+        who = f"{record.n_cases:,} case rows and {record.n_controls:,} control rows"
+    who += f", with {record.n_unclassed:,} censored before the horizon" * bool(record.n_unclassed)
+    return f"{who} from {units}" if is_grouped else who
 
 
 def setters(record: Record, panel: Panel, guarantee: Guarantee) -> str:
@@ -116,20 +155,26 @@ def setters(record: Record, panel: Panel, guarantee: Guarantee) -> str:
     total = guarantee.held_out + (spare or 0)
     kind = "held-out " * panel.is_proved
     whom = counted(total, f"{kind}{side}")
-    if record.n_subjects < record.n_cases + record.n_controls:
+    if record.n_subjects < record.n_rows:
         whom = f"one {side} row from each of {counted(total, f'{kind}{record.unit}')}"
     return f"{whom} ({guarantee.held_out:,} with a result)" if spare else whom
 
 
-def _locking(record: Record, panel: Panel) -> str:
+def _locking(record: Record, panel: Any) -> str:
     settings = record.settings
-    who = " and ".join(setters(record, panel, guarantee) for guarantee in panel.guarantees)
     size = {
         "auto": f"the smallest with {ENOUGH_POWER:.0%} of the best panel's explanatory power",
         "cv": f"chosen by {settings.inner_cv}-fold cross-validation",
         "npc": "chosen by the Neyman-Pearson criterion",
         "all": "not reduced",
     }.get(str(settings.size), "fixed in advance")
+    if settings.continuous:
+        whom = "held-out subjects" if panel.is_proved else "subjects, cross-validated"
+        return (
+            f" The final formula's size was {size}. The half-width of its interval was the order "
+            f"statistic [5] of the absolute errors of {panel.interval.held_out:,} {whom}."
+        )
+    who = " and ".join(setters(record, panel, guarantee) for guarantee in panel.guarantees)
     if panel.is_proved:
         cut = f"set by the umbrella algorithm [5] on {who}, kept out of fitting and selection"
     else:
@@ -168,7 +213,7 @@ def _questions(found: Assessment) -> str:
     return text
 
 
-def methods(record: Record, panel: Panel | None, found: Assessment) -> str:
+def methods(record: Record, panel: Any, found: Assessment | None, tables: Mapping[str, Any]) -> str:
     """A paragraph for a paper. Numbers in brackets refer to the report's list of references."""
     settings = record.settings
     prior = {
@@ -195,7 +240,9 @@ def methods(record: Record, panel: Panel | None, found: Assessment) -> str:
     grouped = (
         f", keeping together the rows of each of {record.n_subjects:,} {record.unit}s, which "
         "shared a weight of 1 within each class"
-    ) * (record.n_subjects < record.n_cases + record.n_controls)
+    ) * (record.n_subjects < record.n_rows and not settings.matched_sets)
+    measures = "the C-statistic and the expected information for discrimination [3]"
+    measures = "R² and calibration" if settings.continuous else measures
     again = f", repeated {settings.repeats} times" * (settings.repeats > 1)
     search = {"forward": "forward search", "lasso": "a lasso path", "backward": "backward removal"}[
         settings.search
@@ -208,8 +255,8 @@ def methods(record: Record, panel: Panel | None, found: Assessment) -> str:
         f"We analysed {counted(record.n_markers, 'marker')} in {participants(record)} with "
         f"bayespanel {record.versions['bayespanel']} (seed {settings.random_state}). {lacking}"
         f"{transform}; markers' missing values were replaced by the median and "
-        "markers were standardised, using training subjects only. We fitted logistic regression "
-        f"with {prior}{f' ({stated})' * bool(stated)} on the markers{bends}"
+        "markers were standardised, using training subjects only. We fitted "
+        f"{model_name(settings)} with {prior}{f' ({stated})' * bool(stated)} on the markers{bends}"
         + (
             f", and normal priors on the covariates ({in_words(record.covariates)})"
             if record.covariates
@@ -218,14 +265,19 @@ def methods(record: Record, panel: Panel | None, found: Assessment) -> str:
         + f", sampling {settings.chains} chains by {engine} and checking rank-normalised "
         "R-hat and effective sample size [2]. "
         f"Prediction was assessed by stratified {record.n_folds}-fold cross-validation{again}"
-        f"{grouped}, as log-likelihood, the C-statistic and the expected information for "
-        "discrimination [3]; 95% intervals reflect the sampling of test subjects and, by a "
+        f"{grouped}, as log-likelihood, {measures}; "
+        "95% intervals reflect the sampling of test subjects and, by a "
         "jackknife over the folds, of training subjects. Markers were ranked by projecting "
         f"the posterior [4], using {search} repeated within each fold."
     )
-    if "npc" in found.tables:
+    text += design_methods(settings, COMPETING in set(tables["labels"]["side"]))
+    if "npc" in tables:
         text += (
             " Panels were compared by the Neyman-Pearson criterion [6] over "
             f"{settings.npc_splits} splits."
         )
-    return text + ("" if panel is None else _locking(record, panel)) + _questions(found)
+    return (
+        text
+        + ("" if panel is None else _locking(record, panel))
+        + (_questions(found) if found else "")
+    )

@@ -32,8 +32,8 @@ class Appraisal(NamedTuple):
     splits: pd.DataFrame  # for each refit and class: how its subjects were called
 
 
-def _called(scores: np.ndarray, cutoffs: list[Cutoff]) -> np.ndarray:
-    """A key of `_CALLS` for each score."""
+def called(scores: np.ndarray, cutoffs: list[Cutoff]) -> np.ndarray:
+    """A key of `_CALLS` for each score, which is also how a `Trial` codes it."""
     final = uncrossed(*cutoffs) if len(cutoffs) == 2 else cutoffs
     return np.mean([cutoff.is_case(scores) for cutoff in final], axis=0)
 
@@ -44,11 +44,11 @@ def _fair_calls(
     """With cut-offs set on `setting`. A row that sets one is called by the others' cut-off."""
     pairs = zip(held_out, as_cut(plan.targets), strict=True)
     cutoffs = [np_cutoff(setting[rows], target) for rows, target in pairs]
-    calls = _called(scores, cutoffs)
+    calls = called(scores, cutoffs)
     for number, (rows, cutoff) in enumerate(zip(held_out, cutoffs, strict=True)):
         worst_first = np.sort(setting[rows])[:: 1 if cutoff.target.protects_cases else -1]
         moved = replace(cutoff, threshold=worst_first[min(cutoff.misses + 1, len(rows) - 1)])
-        calls[rows] = _called(scores[rows], [*cutoffs[:number], moved, *cutoffs[number + 1 :]])
+        calls[rows] = called(scores[rows], [*cutoffs[:number], moved, *cutoffs[number + 1 :]])
     return calls
 
 
@@ -56,9 +56,10 @@ def _evaluation(plan: Plan, test: Attempt, answered: np.ndarray) -> Evaluation:
     cohort = replace(plan.cohort, outcome=plan.cohort.outcome.among(answered))
     probes = probe_rows(cohort.outcome)
     results, prior = [], plan.cohort.outcome.null_fit
+    trained = test.as_trained(plan.cohort).outcome
     for fold, scores, diagnostics in test.refits:
         # As the shipped test's risks are, these are moved from the training subjects' prevalence.
-        log_odds = scores - plan.cohort.outcome.take(fold.train).null_fit + prior
+        log_odds = scores - trained.take(fold.train).null_fit + prior
         rows = np.concatenate([fold.test, probes])
         results.append(FoldResult({None: log_odds[rows]}, diagnostics, prior_log_odds=prior))
     evaluation = gather(results, None, cohort, [refit.fold for refit in test.refits])
@@ -69,7 +70,8 @@ def _split_counts(plan: Plan, test: Attempt, size: int, calls: np.ndarray) -> pd
     rows = {}
     for number, refit in enumerate(test.refits, 1):
         for name, side in _SIDES.items():
-            own = calls[refit.fold.test][plan.cohort.outcome.is_case[refit.fold.test] == side]
+            member = plan.cohort.outcome.is_case if side else plan.cohort.outcome.is_control
+            own = calls[refit.fold.test][member[refit.fold.test]]
             counts = [int((own == call).sum()) for call in _CALLS]
             rows[number, name] = size, *counts, len(own) - sum(counts)
     index = pd.MultiIndex.from_tuples(rows, names=["split", "class"])
@@ -80,7 +82,7 @@ def appraise(plan: Plan, test: Attempt, panel: Panel) -> Appraisal | None:
     """None if there were too few subjects to refit the test, or a class has no result."""
     outcome, results = plan.cohort.outcome, panel.predict(plan.cohort.X)
     answered = ~np.isnan(scores := results["score"].to_numpy())
-    if not test.refits or len(np.unique(outcome.is_case[answered])) < 2:
+    if not test.refits or len(np.unique(outcome.is_case[answered & (outcome.weight > 0)])) < 2:
         return None
     named = {panel.case: 1, panel.control: 0, INDETERMINATE: 0.5, NO_RESULT: np.nan}
     held_out, unseen = [rows[answered[rows]] for rows in test.held_out], unseen_scores(test.refits)

@@ -13,25 +13,28 @@ from ...evidence.head_to_head import head_to_head, with_both
 from ...evidence.operating import Focus
 from ...evidence.trial import NEGATIVE, POSITIVE, UNDECIDED, Trial
 from ...locked.panel import Panel
+from ...outcomes.binary import BinaryOutcome
 from ...outcomes.calls import INDETERMINATE
 from ..inputs.questions import Asked
 from ..results.assessment import OVERALL
 
 
-def trial_of(
-    panel: Panel, score: np.ndarray, calls: np.ndarray, is_case: np.ndarray, subjects: Any
-) -> Trial:
+def trial_of(panel: Panel, score: np.ndarray, calls: np.ndarray, outcome: BinaryOutcome) -> Trial:
     """`calls` are in the panel's words."""
     codes = {panel.case: POSITIVE, panel.control: NEGATIVE, INDETERMINATE: UNDECIDED}
     coded = np.select([calls == word for word in codes], list(codes.values()), np.nan)
     score = np.where(np.isnan(coded), np.nan, score)
-    return Trial(is_case, subjects, score, coded, has_grey_zone=len(panel.guarantees) == 2)
+    return Trial.of(outcome, score, coded, has_grey_zone=len(panel.guarantees) == 2)
 
 
 def calibration_of(evaluation: Evaluation) -> dict[str, Estimate]:
     return {
         name: evaluation.estimate(name) for name in ("calibration_slope", "calibration_intercept")
     }
+
+
+def estimates_table(found: Mapping[str, Estimate]) -> pd.DataFrame:
+    return pd.DataFrame(found.values(), pd.Index(found, name="measure"))
 
 
 def _groups(subgroups: pd.DataFrame) -> Iterator[tuple[tuple[str, str], np.ndarray]]:
@@ -62,13 +65,12 @@ def _by_subgroup(test: Trial, subgroups: pd.DataFrame, focus: Focus) -> pd.DataF
 
 
 def _against(
-    test: Trial, current: Trial, subgroups: pd.DataFrame, focus: Focus, prevalence: float
+    test: Trial, current: Trial, subgroups: pd.DataFrame, focus: Focus, prevalence: float | None
 ) -> pd.DataFrame:
-    """Net benefit is at a threshold equal to the prevalence, which favours neither test."""
     rows = {}
     for group, among in (OVERALL, np.ones(len(test.score), bool)), *_groups(subgroups):
         pair = with_both(*(t.take(_with_other_class(among, test.is_case)) for t in (test, current)))
-        for measure, paired in head_to_head(*pair, focus, prevalence, prevalence).items():
+        for measure, paired in head_to_head(*pair, focus, prevalence).items():
             row: dict[str, float] = {**pair[0].sizes, "at": paired.at}
             for name in "test", "comparator", "difference":
                 row |= interval_columns(name, getattr(paired, name))
@@ -95,12 +97,12 @@ def _curves(test: Trial, current: Trial | None, own: Mapping[str, Estimate]) -> 
 
 
 def assess(
-    test: Trial, asked: Asked, focus: Focus, prevalence: float, own: Mapping[str, Estimate]
+    test: Trial, asked: Asked, focus: Focus, prevalence: float | None, own: Mapping[str, Estimate]
 ) -> dict[str, pd.DataFrame]:
     """`own` has the estimates that do not come from the trial's scores alone."""
     found = {**test.curve_measures(focus), **own}
     tables = {
-        "performance": pd.DataFrame(found.values(), pd.Index(found, name="measure")),
+        "performance": estimates_table(found),
         "subgroups": _by_subgroup(test, asked.subgroups, focus),
         "roc": _curves(test, asked.comparator, own),
     }

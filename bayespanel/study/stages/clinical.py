@@ -11,7 +11,7 @@ from ...evidence.evaluation import Evaluation
 from ...evidence.predictive_values import predictive_values
 from ...evidence.trial import Trial
 from ...locked.panel import Panel
-from ...model.classifier import PanelClassifier
+from ...model.estimator import PanelModel
 from ..inputs.plan import Plan
 from ..results.assessment import focus_on
 from .appraisal import Appraisal
@@ -20,12 +20,12 @@ from .locking import Attempt
 from .participants import Steps, describe_participants
 
 
-def _with_derived(rates: dict[str, Estimate], prevalence: float) -> dict[str, Estimate]:
+def _with_derived(rates: dict[str, Estimate], prevalence: float | None) -> dict[str, Estimate]:
     wrong = {"cases_missed": "sensitivity", "controls_called_cases": "specificity"}
     rates = {name: complement(rates[right]) for name, right in wrong.items()} | rates
     cases = rates["sensitivity"], rates["cases_missed"]
     controls = rates["controls_called_cases"], rates["specificity"]
-    return rates | predictive_values(cases, controls, prevalence)
+    return rates | ({} if prevalence is None else predictive_values(cases, controls, prevalence))
 
 
 def _uses(test: Attempt, n_rows: int) -> Steps:
@@ -40,7 +40,7 @@ def _uses(test: Attempt, n_rows: int) -> Steps:
     return {("use", step): rows for step, rows in steps.items() if rows.any()}
 
 
-def covariate_effects(model: PanelClassifier, effects: pd.DataFrame) -> pd.DataFrame:
+def covariate_effects(model: PanelModel, effects: pd.DataFrame) -> pd.DataFrame:
     """In the table's own units: a logged covariate per doubling, and any other per a stated SD."""
     own = effects[effects["role"] == "covariate"]
     scale, is_logged = model.preprocessor_.terms_["scale"][own.index], own["per"] == "SD of log"
@@ -61,16 +61,19 @@ def clinical_tables(
     evaluation = appraisal.evaluation if appraisal else full
     score, own = evaluation.data.ranking[0], calibration_of(evaluation)
     own["c_statistic"] = evaluation.estimate("c_statistic")
-    trial = Trial(outcome.is_case, outcome.subject, score)
+    trial = Trial.of(outcome, score)
     if panel and appraisal:
-        trial = trial_of(panel, score, appraisal.calls, outcome.is_case, outcome.subject)
+        trial = trial_of(panel, score, appraisal.calls, outcome)
         own |= _with_derived(appraisal.rates, plan.prevalence)
-        tables["test_calibration"] = evaluation.calibration_curve()
+        if not evaluation.data.is_matched:
+            tables["test_calibration"] = evaluation.calibration_curve()
     trial = replace(trial, training_noise=evaluation.data.sample.training_noise)
     focus = focus_on({target.name: target.level for target in plan.targets})
     tables |= assess(trial, plan.asked, focus, plan.prevalence, own)
     uses = _uses(test, len(outcome)) if test and panel else None
     markers, seed = plan.findings.having("marker"), plan.settings.random_state
-    return tables | describe_participants(
-        plan.cohort.X, markers, plan.asked, plan.sides, plan.record, trial, seed, uses
+    frame = plan.cohort.X.drop(
+        columns=plan.findings.having("matched sets") + plan.findings.having("weights")
     )
+    about = plan.asked, plan.sides, plan.record
+    return tables | describe_participants(frame, markers, *about, outcome, trial, seed, uses)

@@ -6,7 +6,7 @@ from ...data.splits import make_folds
 from ...decision.criterion import NPCResult, compare_on_splits
 from ...evidence.comparison import Comparison, compare
 from ...evidence.cross_validation import gather, run_folds
-from ...model.classifier import PanelClassifier
+from ...model.estimator import PanelModel
 from ...runtime.checkpoints import NO_CHECKPOINTS, Checkpoints
 from ...selection.path import SelectionPath, validate_search
 from ..inputs.plan import Plan
@@ -20,7 +20,7 @@ class Execution(NamedTuple):
     checkpoints: Checkpoints = NO_CHECKPOINTS
 
 
-def fit_posterior(plan: Plan, how: Execution) -> PanelClassifier:
+def fit_posterior(plan: Plan, how: Execution) -> PanelModel:
     kept, cohort = how.checkpoints.under("posterior"), plan.cohort
     if (model := kept.get(0)) is None:
         model = plan.model.set_params(n_jobs=how.n_jobs)
@@ -34,10 +34,10 @@ class Evidence(NamedTuple):
     comparison: Comparison  # of the "baseline" and the "full" model
 
 
-def weigh_evidence(plan: Plan, model: PanelClassifier, how: Execution) -> Evidence:
+def weigh_evidence(plan: Plan, model: PanelModel, how: Execution) -> Evidence:
     cohort, seed, repeats = plan.cohort, plan.settings.random_state, plan.settings.repeats
-    search = plan.search.search(model, cohort.X, cohort.outcome.weight)
-    folds = make_folds(cohort.outcome.is_case, plan.n_folds, cohort.groups, seed, repeats)
+    search = plan.search.search(model, cohort.X, cohort.outcome.fit_weight)
+    folds = make_folds(cohort.outcome.strata, plan.n_folds, cohort.groups, seed, repeats)
     path = validate_search(search, cohort, folds, how.n_jobs, seed, how.checkpoints.under("search"))
     results = run_folds(
         plan.model.baseline(),
@@ -54,8 +54,10 @@ def weigh_evidence(plan: Plan, model: PanelClassifier, how: Execution) -> Eviden
 
 def compare_by_npc(plan: Plan, evidence: Evidence, how: Execution) -> NPCResult | None:
     """None if too few subjects can be held out, as NPC has no cross-fitted form."""
-    if not plan.targets or not plan.targets[0].can_hold_out(
-        protected_count(plan.cohort, plan.targets[0])
+    if (
+        plan.settings.continuous
+        or not plan.targets
+        or not plan.targets[0].can_hold_out(protected_count(plan.cohort, plan.targets[0]))
     ):
         return None
     search = plan.search.set_params(max_size=len(evidence.path.ranking))

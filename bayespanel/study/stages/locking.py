@@ -10,9 +10,11 @@ from ...decision.cross_fitting import FoldFit, refit_folds
 from ...decision.targets import TooFewSubjects
 from ...decision.umbrella import Method
 from ...fitting.cohort import Cohort
+from ...locked.interval import Formulated
 from ...locked.panel import Panel
 from ...runtime.runner import run_tasks
 from ...runtime.seeds import spawn_seeds
+from ...selection.estimator import ProjectedModel
 from ..inputs.plan import Plan
 from .evidence import Execution
 
@@ -20,7 +22,7 @@ from .evidence import Execution
 class Attempt(NamedTuple):
     """`panel` is None, and `failure` says why, if no cut-off could be set."""
 
-    panel: Panel | None
+    panel: Any  # a `Panel`, or for a continuous outcome a `Formulated`
     failure: str
     held_out: list[np.ndarray]  # the rows drawn to set each cut-off
     training_rows: np.ndarray
@@ -35,6 +37,10 @@ class Attempt(NamedTuple):
     def is_a_test(self) -> bool:
         return self.panel is not None and bool(self.panel.columns)
 
+    def as_trained(self, cohort: Cohort) -> Cohort:
+        """With the weights that its training rows had."""
+        return cohort.making_up_for(*self.held_out) if self.panel.is_proved else cohort
+
 
 def _attempt(procedure: Any, cohort: Cohort, seed: int, prevalence: float | None) -> Attempt:
     everyone = np.arange(len(cohort.X))
@@ -43,8 +49,11 @@ def _attempt(procedure: Any, cohort: Cohort, seed: int, prevalence: float | None
     except TooFewSubjects as error:
         return Attempt(None, str(error), [], everyone, [], ())
     path, split = test.estimator_.path_, test.split_
+    subjects = cohort.X, cohort.outcome.y
     return Attempt(
-        Panel.from_estimator(test, cohort.X, cohort.outcome.y, prevalence),
+        Formulated.from_estimator(test, *subjects)
+        if cohort.is_continuous
+        else Panel.from_estimator(test, *subjects, prevalence),
         "",
         split.held_out,
         split.training_rows,
@@ -78,7 +87,7 @@ def _outer_folds(plan: Plan, training: np.ndarray) -> list[Fold]:
     """They test everyone, and train on none of the held-out subjects."""
     outcome = plan.cohort.outcome
     kinds = np.full(len(outcome), 2)
-    kinds[training] = outcome.is_case[training]
+    kinds[training] = outcome.strata[training]
     if min(count_subjects(kinds == side, outcome.subject) for side in (0, 1)) < 2:
         return []
     seed = plan.seed_of("locking")
@@ -86,13 +95,18 @@ def _outer_folds(plan: Plan, training: np.ndarray) -> list[Fold]:
     return [Fold(np.intersect1d(train, training), test) for train, test in folds]
 
 
+def panel_like(plan: Plan, markers: list[str]) -> ProjectedModel:
+    """The selection once more, for as many markers."""
+    panel = plan.small_panel
+    size = len({*markers, *column_list(panel.forced)})
+    return panel if panel.size == "all" else panel.set_params(size=size)
+
+
 def lock(plan: Plan, how: Execution) -> Attempt:
     chosen = choose_test(plan, how)
-    if chosen.panel is None or not chosen.is_a_test or chosen.refits:
+    if not chosen.is_a_test or chosen.refits:
         return chosen
-    panel = plan.small_panel
-    if panel.size != "all":
-        panel.set_params(size=len({*chosen.panel.markers, *column_list(panel.forced)}))
+    panel, cohort = panel_like(plan, chosen.panel.markers), chosen.as_trained(plan.cohort)
     folds, kept = _outer_folds(plan, chosen.training_rows), how.checkpoints.under("outer")
     seed = spawn_seeds(plan.seed_of("locking"), 2)[1]
-    return chosen._replace(refits=refit_folds(panel, plan.cohort, folds, seed, how.n_jobs, kept))
+    return chosen._replace(refits=refit_folds(panel, cohort, folds, seed, how.n_jobs, kept))

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...base.result import Estimate
 from ...data.splits import Fold, group_codes
-from ...evidence.intervals import exact_proportion
+from ...evidence.intervals import Sample, exact_proportion
 from ...outcomes.binary import BinaryOutcome
 
 
@@ -29,13 +29,13 @@ def own_rate(
     # Held-out subjects trained no fit, and so flatter none.
     trained = answered & (seen[1] > 0)
     optimism = (seen[0] / seen[1].clip(1) - unseen[0] / unseen[1].clip(1)) * trained
-    weight = outcome.among(answered).weight
+    weight = (sample := Sample.of(outcome.among(answered))).weight
     hits, shares = shipped == call, weight / weight.sum()
     rate = float(np.clip(shares @ (hits - optimism), 0, 1))
 
     subject = group_codes(outcome.subject, len(member))
     deviations = np.bincount(subject, shares * (optimism - shares @ optimism))
-    subjects = weight.sum()
+    subjects = sample.trials(hits, answered) if sample.is_weighted else weight.sum()
     binomial = max(rate * (1 - rate), 1 / subjects) / subjects
-    trials = subjects * binomial / (binomial + deviations @ deviations)
+    trials = float(subjects * binomial / (binomial + deviations @ deviations))
     return exact_proportion(rate * trials, trials, 0.95)

@@ -12,7 +12,9 @@ from ...data.reading.provenance import Provenance
 from ...data.splits import count_subjects, hold_out
 from ...evidence.each_marker import each_marker, quantiles
 from ...evidence.trial import NEGATIVE, POSITIVE, UNDECIDED, Trial
+from ...outcomes.binary import BinaryOutcome
 from ...outcomes.calls import INDETERMINATE, NO_RESULT
+from ...outcomes.matched import MatchedOutcome
 from ..inputs.questions import Asked
 from ..inputs.sides import Sides
 from ..inputs.subgroups import EMPTY, is_continuous, levels_of
@@ -49,7 +51,7 @@ def _result_steps(test: Trial, asked: Asked) -> Steps:
 
 
 def _flow(
-    record: Provenance, sides: Sides, subjects: np.ndarray | None, steps: Steps
+    record: Provenance, sides: Sides, is_control: np.ndarray, subjects: Any, steps: Steps
 ) -> pd.DataFrame:
     """In rows. Each stage after "analysed" divides all of those rows in its own way."""
     is_case, gone = sides.is_case[sides.used], list(_left_out(record, sides))
@@ -57,7 +59,7 @@ def _flow(
     rows = {("received", "all"): [len(is_case) + sum(count for _, count in gone), *unknown]}
     rows |= {("left out", reason): [count, *unknown] for reason, count in gone}
     for step, among in {("analysed", "all"): np.ones(len(is_case), bool), **steps}.items():
-        by_class = (among & is_case).sum(), (among & ~is_case).sum()
+        by_class = (among & is_case).sum(), (among & is_control).sum()
         rows[step] = [among.sum(), *by_class, count_subjects(among, subjects)]
     index = pd.MultiIndex.from_tuples(rows, names=["stage", "step"])
     return pd.DataFrame(list(rows.values()), index, ["rows", "cases", "controls", "subjects"])
@@ -137,15 +139,22 @@ def describe_participants(
     asked: Asked,
     sides: Sides,
     record: Provenance,
+    outcome: BinaryOutcome,
     test: Trial,
     seed: int,
     uses: Steps | None = None,
 ) -> dict[str, pd.DataFrame]:
     """`frame` has the analysed rows of the markers, and of the covariates."""
-    rows, steps = _one_row_each(test.is_case, test.subject, seed), _result_steps(test, asked)
+    is_matched = isinstance(outcome, MatchedOutcome)
+    subjects = None if is_matched else outcome.subject
+    rows, steps = _one_row_each(test.is_case, subjects, seed), _result_steps(test, asked)
+    rows = rows[(outcome.is_case | outcome.is_control)[rows]]
     covariates = frame.columns.difference(markers, sort=False).tolist()
+    alone = _markers_alone(frame, markers, test.is_case, rows, record.assay_ids)
+    if is_matched:  # an odds ratio that ignores the sets is too small
+        alone[alone.filter(like="odds_ratio").columns], alone["per"] = np.nan, ""
     return {
-        "flow": _flow(record, sides, test.subject, {**(uses or {}), **steps}),
+        "flow": _flow(record, sides, outcome.is_control, subjects, {**(uses or {}), **steps}),
         "characteristics": _characteristics(frame, covariates, asked, sides, rows),
-        "each_marker": _markers_alone(frame, markers, test.is_case, rows, record.assay_ids),
+        "each_marker": alone,
     }

@@ -4,18 +4,18 @@ import numpy as np
 import pandas as pd
 
 from ...base.result import Estimate
-from ...data.splits import count_subjects
 from ...decision.grey_zone import as_cut
-from ...decision.held_out import protected_rows
 from ...decision.price import LEVELS, Learning, Tradeoff, price_list
 from ...decision.targets import Sensitivity, Target
 from ...evidence.measures import c_statistic
+from ...fitting.design import at_no_site
 from ...locked.panel import Panel
 from ...outcomes.calls import INDETERMINATE
 from ...selection.path import SelectionPath
 from ...selection.search import FULL
 from ...selection.size import size_by_power
 from ..inputs.plan import Plan
+from ..inputs.promise import protected_count
 
 LEAST_USEFUL_MARGIN = 0.2  # of Youden's index, which is 0 for a test that calls everyone alike
 _NOTICEABLE_GAIN = 0.05
@@ -31,14 +31,22 @@ def _size(plan: Plan, path: SelectionPath) -> int | str:
 def price_promises(plan: Plan, path: SelectionPath) -> pd.DataFrame:
     """From the cross-validated scores of a panel as large as the study would choose."""
     size, cohort, lists = _size(plan, path), plan.cohort, []
-    unseen, seen = path.evaluations[size], path.search.candidate_log_odds(cohort.X)[size]
-    apparent_c = c_statistic(unseen.data.sample, seen).value
+    unseen, data = path.evaluations[size], path.evaluations[size].data
+    seen = path.search.candidate_log_odds(at_no_site(path.search, cohort.X))[size]
+    apparent_c = c_statistic(data.sample, seen).value
+    # A cut-off is the same for every set, so what counts is the C across them.
+    unseen_c = (
+        c_statistic(data.sample, data.ranking[0]).value if data.is_matched else unseen.c_statistic
+    )
+    scores, is_case, _ = data.pooled(data.ranking)
+    weight = sum(map(data.sample.as_counts, (data.outcome.is_case, ~data.outcome.is_case)))
+    weight = np.tile(weight, data.repeats) / data.repeats
     for target in as_cut(plan.targets) or [Sensitivity(LEVELS[0], plan.settings.confidence)]:
-        member = protected_rows(cohort, target)
-        counts = count_subjects(member, cohort.groups), count_subjects(~member, cohort.groups)
+        others = data.sample.subjects(data.outcome.is_case != target.protects_cases)
+        counts = max(protected_count(cohort, target), 1), others
         trained = np.multiply(counts, 1 - 1 / plan.n_folds)
-        learning = Learning(apparent_c, unseen.c_statistic, *trained)
-        tradeoff = Tradeoff(*unseen.data.pooled(unseen.data.ranking), target.protects_cases)
+        learning = Learning(apparent_c, unseen_c, *trained)
+        tradeoff = Tradeoff(scores, is_case, weight, target.protects_cases)
         levels = [target.at(level) for level in sorted({*LEVELS, target.level})]
         lists.append(price_list(tradeoff, learning, levels, *counts))
     return pd.concat(lists)

@@ -13,12 +13,13 @@ import pandas as pd
 
 from ...base.cautions import silenced
 from ...base.messages import listed
-from ...data.frames import as_table, take_rows
+from ...data.frames import as_table
 from ...data.reading.provenance import fingerprint
-from ...data.splits import count_subjects, hold_out, row_shares
+from ...data.splits import connected, count_subjects, hold_out
 from ...decision.cutoff import Cutoff, np_cutoff
 from ...decision.grey_zone import as_cut, uncrossed
 from ...decision.targets import GROUPS_COUNT_ONCE, Target, TooFewSubjects, stated_targets
+from ...locked.design import Design
 from ...locked.fingerprints import Fingerprints
 from ...locked.lot import measure
 from ...locked.panel import Panel
@@ -26,9 +27,10 @@ from ...locked.parts import Guarantee, Lot
 from ...locked.plausibility import ScaleWarning
 from ...locked.recalibration import recalibrated
 from ...locked.spreads import spreads
+from ...outcomes.matched import MatchedOutcome
 from ..inputs.labelled import Labelled, labelled
 from ..inputs.recut_settings import RecutSettings
-from ..inputs.subjects import connected, links_by_values
+from ..inputs.subjects import links_by_values
 from .recut_notes import Rows, recut_notes
 
 AnyPanel = TypeVar("AnyPanel", bound=Panel)
@@ -70,7 +72,8 @@ def _with_twins(parent: Panel, cohort: Labelled) -> Labelled:
     values, notes = pd.concat([values, others], axis=1), list(cohort.notes)
     links = links_by_values(values, values.nunique(), notes)
     known = [] if cohort.subjects is None else [cohort.subjects]
-    return cohort._replace(subjects=connected(known + links), notes=notes)
+    outcome = replace(cohort.outcome, subject=connected(known + links))
+    return cohort._replace(outcome=outcome, notes=notes)
 
 
 def _one_row_each(cohort: Labelled, scored: np.ndarray, seed: int) -> Rows:
@@ -90,13 +93,15 @@ def _apart(rows: Rows, subjects: np.ndarray, seed: int) -> Rows:
 
 
 def _cutoff(target: Target, cohort: Labelled, results: pd.DataFrame, rows: np.ndarray) -> Cutoff:
-    member, score = cohort.is_case == target.protects_cases, results["score"].to_numpy()
+    member = (cohort.is_case == target.protects_cases) & cohort.outcome.fair
+    score = results["score"].to_numpy()
     everyone, answered = (
         count_subjects(among, cohort.subjects) for among in (member, member & ~np.isnan(score))
     )
     if len(rows) >= target.min_held_out:
         return replace(np_cutoff(score[rows], target), without_result=everyone - answered)
     why = GROUPS_COUNT_ONCE * (cohort.subjects is not None)
+    why += " They are thinned to a plain random sample." * (cohort.outcome.stands_for is not None)
     if everyone > answered:
         flags = results["flags"][member & np.isnan(score)].mode()[0]
         why += f" Another {everyone - answered} got no result, most often because {flags}."
@@ -108,9 +113,8 @@ def _cutoff(target: Target, cohort: Labelled, results: pd.DataFrame, rows: np.nd
 
 def _labels(parent: Panel, cohort: Labelled) -> dict[str, list[str]]:
     """The parent's labels for each class, unless this table has others."""
-    counts = cohort.sides.counts
     own = {"case": parent.case_labels, "control": parent.control_labels}
-    used = {side: counts.index[counts["side"] == side].tolist() for side in own}
+    used = {side: cohort.sides.stored_labels[f"{side}_labels"] for side in own}
     if all(set(used[side]) <= set(own[side]) for side in own):
         return {}
     taken = {*used["case"], *used["control"]}
@@ -131,32 +135,56 @@ def _guarantees(
     return list(map(Guarantee.of, uncrossed(*cutoffs) if len(cutoffs) == 2 else cutoffs))
 
 
-def _calibration(cohort: Labelled, score: np.ndarray) -> dict[str, Any]:
+def _calibration(cohort: Labelled, score: np.ndarray, prevalence: float | None) -> dict[str, Any]:
+    if isinstance(cohort.outcome, MatchedOutcome):
+        raise ValueError("Matched sets cannot calibrate a risk. Do not recalibrate.")
     scored = ~np.isnan(score)
-    is_case, subjects = cohort.is_case[scored], take_rows(cohort.subjects, scored)
-    line = recalibrated(score[scored], is_case, row_shares(is_case, subjects))
-    return {"calibration": line, "training_prevalence": None}
+    weight = cohort.outcome.among(scored).weight
+    scored &= weight > 0
+    line = recalibrated(score[scored], cohort.is_case[scored], weight[scored])
+    return {
+        "calibration": line,
+        "training_prevalence": None,
+        "prevalence": prevalence or line.prevalence,
+    }
+
+
+def _design(parent: Panel, cohort: Labelled, settings: RecutSettings) -> Design | None:
+    """The promise is now for these subjects, so only what defines a case is inherited."""
+    old, outcome = parent.design or Design(), cohort.outcome
+    design = Design(
+        **old.model_dump(include={"horizon", "time", "competing_labels"}),
+        matched_sets=(settings.matched_sets or old.matched_sets)
+        if "matched_set" in outcome.columns
+        else None,
+        weights=(settings.weights or old.weights) if "sampling_weight" in outcome.columns else None,
+    )
+    return design if design.model_dump() else None
 
 
 def recut_panel(parent: AnyPanel, table: Any, settings: RecutSettings) -> AnyPanel:
     targets, table = _targets(parent, settings), as_table(table)
+    prevalence = settings.prevalence or parent.prevalence
+    if prevalence and not (parent.gives_risk or settings.recalibrate):
+        raise ValueError("This test gives no risk. Recalibrate it, or state no prevalence.")
     cohort = _with_twins(parent, labelled(parent, table, settings, one_class=True))
     _require_new(parent, cohort)
     with silenced(ScaleWarning):
         results = parent.predict(cohort.frame)
     score, values = results["score"].to_numpy(), parent.own_columns(cohort.frame)
-    rows = _one_row_each(cohort, ~np.isnan(score), settings.random_state)
+    rows = _one_row_each(cohort, ~np.isnan(score) & cohort.outcome.fair, settings.random_state)
     changes = {
         "written_by": f"bayespanel {version('bayespanel')}",
         "guarantees": _guarantees(targets, cohort, results, rows, settings.random_state),
         "cutoff_method": "held-out",
         "confidence": targets[0].confidence,
-        "prevalence": settings.prevalence or parent.prevalence,
+        "design": _design(parent, cohort, settings),
+        "prevalence": prevalence,
         "study_values": spreads(parent.formula, values, cohort.is_case),
         "fingerprints": Fingerprints.of(parent.formula, values),
         "ancestors": parent.lineage,
         **_labels(parent, cohort),
-        **(_calibration(cohort, score) if settings.recalibrate else {}),
+        **(_calibration(cohort, score, prevalence) if settings.recalibrate else {}),
     }
     new = parent.model_copy(update=changes)
     columns = measure(parent.formula, values, cohort.is_case)

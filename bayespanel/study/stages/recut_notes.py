@@ -80,7 +80,7 @@ def recut_notes(
         notes.append(f"{doubt} The new test expects this batch's scale.")
     if new.calibration != parent.calibration:
         notes.append(f"The risk is recalibrated, to {new.risk_formula}.")
-    else:
+    elif new.gives_risk:
         notes.append("The risk is not recalibrated, so any shift in the markers shifts it too.")
     unseen = "Samples that were measured again cannot be recognised"
     if parent.lineage[0].fingerprints is None:

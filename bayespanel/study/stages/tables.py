@@ -1,6 +1,7 @@
 """The tables that a study writes. Every figure in the report is drawn from them."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,10 @@ from scipy.special import expit
 
 from ...data.splits import group_codes
 from ...decision.criterion import NPCResult
+from ...decision.cross_fitting import FoldFit
 from ...evidence.comparison import Comparison
+from ...evidence.predictions import Predictions
+from ...evidence.regression import Forecasts
 from ...evidence.training_noise import probe_rows
 from ...evidence.trial import NEGATIVE, POSITIVE
 from ...model.diagnostics import Diagnostics
@@ -29,13 +33,21 @@ def tabulate(
     criterion: NPCResult | None,
     test: Attempt | None,
     appraisal: Appraisal | None,
+    without_sites: list[FoldFit],
 ) -> dict[str, pd.DataFrame]:
     model = evidence.path.search.model_
     tables = {"labels": plan.sides.counts, "columns": plan.findings.columns}
     tables |= {"effects": model.summary().to_frame()} | _of_evidence(*evidence)
-    tables["predictions"] = _with_questions(tables["predictions"], plan, appraisal)
-    if len(covariates := covariate_effects(model, tables["effects"])):
-        tables["covariates"] = covariates
+    if not plan.settings.continuous:
+        tables["predictions"] = _with_questions(tables["predictions"], plan, appraisal)
+        if len(covariates := covariate_effects(model, tables["effects"])):
+            tables["covariates"] = covariates
+        tables["price"] = price_promises(plan, evidence.path)
+        if test and test.panel and (values := marker_values(test.panel, plan.cohort)) is not None:
+            tables["marker_values"] = values
+    id = tables["predictions"].index.name
+    if id in tables["predictions"]:
+        tables["predictions"] = tables["predictions"].rename_axis(f"{id} (id)")
     fits = {
         "the posterior": (model.diagnostics_,),
         "cross-validation": evidence.path.full.diagnostics,
@@ -43,15 +55,21 @@ def tabulate(
     }
     if criterion is not None:
         tables["npc"], fits["NPC"] = criterion.to_frame().rename(str), criterion.diagnostics
-    tables["price"] = price_promises(plan, evidence.path)
     if test is not None:
         fits["locking"] = test.diagnostics
         fits["the outer splits"] = tuple(fit for each in test.refits for fit in each.diagnostics)
-        if test.panel and (values := marker_values(test.panel, plan.cohort)) is not None:
-            tables["marker_values"] = values
+    fits["the sites left out"] = tuple(fit for each in without_sites for fit in each.diagnostics)
     if appraisal is not None:
         tables["outer_splits"] = appraisal.splits
     return tables | {"convergence": _of_diagnostics(fits)}
+
+
+def _scores(name: str, data: Predictions | Forecasts) -> dict[str, Any]:
+    if isinstance(data, Forecasts):
+        return {f"{name}_prediction": data.mean, f"{name}_sd": data.sd}
+    columns = {"prior_log_odds": data.prior_log_odds, f"{name}_log_odds": data.log_odds}
+    columns |= {} if data.is_matched else {f"{name}_risk": data.risk(None)}
+    return columns | ({} if data.of_site is None else {f"{name}_site_log_odds": data.of_site})
 
 
 def _of_evidence(path: SelectionPath, evidence: Comparison) -> dict[str, pd.DataFrame]:
@@ -59,13 +77,14 @@ def _of_evidence(path: SelectionPath, evidence: Comparison) -> dict[str, pd.Data
     if path.chosen_size:
         models["panel"] = path.evaluations[path.chosen_size]
     data = path.full.data
-    predictions = path.full.predictions.filter(["outcome", "is_case", "fold", "repeat"]).assign(
-        subject=np.tile(group_codes(data.outcome.subject, len(data.index)), len(data.log_odds)),
-        prior_log_odds=data.prior_log_odds.ravel(),
+    shared = ["outcome", "is_case", *data.outcome.columns, "fold", "repeat"]
+    predictions = path.full.predictions.filter(shared)
+    predictions["subject"] = np.tile(
+        group_codes(data.outcome.subject, len(data.index)), data.repeats
     )
     for name, evaluation in models.items():
-        predictions[f"{name}_log_odds"] = evaluation.data.log_odds.ravel()
-        predictions[f"{name}_risk"] = evaluation.data.risk(None).ravel()
+        for column, values in _scores(name, evaluation.data).items():
+            predictions[column] = values.ravel()
     probes = {name: np.ravel(evaluation.data.probes) for name, evaluation in models.items()}  # type: ignore[arg-type]
     cells = np.unique(predictions["fold"]), probe_rows(data.outcome) + 1
     return {
@@ -89,7 +108,8 @@ def _with_questions(
     if appraisal is not None:
         data = appraisal.evaluation.data
         log_odds = np.where(appraisal.calls == NO_RESULT, np.nan, data.log_odds[0])
-        columns |= {"test_log_odds": log_odds, "test_risk": expit(log_odds)}
+        columns["test_log_odds"] = log_odds
+        columns |= {} if data.is_matched else {"test_risk": expit(log_odds)}
         columns["test_call"] = appraisal.calls
     if asked.comparator is not None and asked.comparator_cells is not None:
         cells = asked.comparator_cells
@@ -106,9 +126,7 @@ def _with_questions(
         columns[f"{name} (subgroup)" if is_taken else name] = groups.astype(str)
     repeats = plan.settings.repeats
     added = {name: np.tile(np.asarray(cells), repeats) for name, cells in columns.items()}
-    predictions = pd.concat([predictions, pd.DataFrame(added, predictions.index)], axis=1)
-    id = predictions.index.name
-    return predictions.rename_axis(f"{id} (id)") if id in predictions else predictions
+    return pd.concat([predictions, pd.DataFrame(added, predictions.index)], axis=1)
 
 
 def _of_diagnostics(fits: Mapping[str, Sequence[Diagnostics]]) -> pd.DataFrame:

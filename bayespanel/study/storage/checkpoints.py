@@ -15,9 +15,11 @@ from ...base.files import write_text
 from ...data.splits import Fold
 from ...decision.cross_fitting import FoldFit
 from ...evidence.cross_validation import FoldResult
+from ...locked.frozen import Frozen
+from ...locked.interval import Formulated
 from ...locked.panel import Panel
-from ...model.classifier import PanelClassifier
 from ...model.diagnostics import Diagnostics
+from ...model.estimator import PanelModel
 from ...runtime.checkpoints import NO_CHECKPOINTS, Checkpoints
 from ..inputs.plan import Plan
 from ..stages.locking import Attempt
@@ -28,7 +30,7 @@ _BUILDERS: dict[str, Any] = {
     "tuple": lambda *items: items,
     "dict": lambda *items: dict(items),
     "ndarray": np.array,
-    "Panel": Panel.model_validate_json,
+    **{kind.__name__: kind.model_validate_json for kind in (Panel, Formulated)},
     **{kind.__name__: kind for kind in (FoldResult, Attempt, Fold, FoldFit, Diagnostics)},
 }
 
@@ -38,7 +40,7 @@ def _encoded(value: Any) -> Any:
     kind = type(value).__name__
     if isinstance(value, np.ndarray):
         return [kind, {"plain": value.tolist()}, value.dtype.str]
-    if isinstance(value, Panel):
+    if isinstance(value, Frozen):
         return [kind, value.model_dump_json()]
     if isinstance(value, Diagnostics):
         return [kind, *(_encoded(getattr(value, each.name)) for each in fields(value))]
@@ -58,15 +60,16 @@ class FolderStore:
     """Checkpoints in a folder that belongs to one table, its settings and one version."""
 
     folder: Path
+    model_type: type[PanelModel]
 
     def get(self, key: str) -> Any:
         with suppress(OSError, ValueError, LookupError, TypeError):  # absent or damaged: redo it
             if (model := self.folder / f"{key}.nc").exists():
-                return PanelClassifier.load(model)
+                return self.model_type.load(model)
             return _decoded(json.loads((self.folder / f"{key}.json").read_text(encoding="utf-8")))
 
     def put(self, key: str, result: Any) -> None:
-        if isinstance(result, PanelClassifier):
+        if isinstance(result, PanelModel):
             result.save(self.folder / f"{key}.nc")
         else:
             write_text(self.folder / f"{key}.json", json.dumps(_encoded(result)))
@@ -87,5 +90,7 @@ def checkpoints_in(folder: Path | None, plan: Plan) -> Iterator[Checkpoints]:
     )
     with claimed(folder) as work:
         yield Checkpoints(
-            FolderStore(work / hashlib.sha256(repr(identity).encode()).hexdigest()[:16])
+            FolderStore(
+                work / hashlib.sha256(repr(identity).encode()).hexdigest()[:16], type(plan.model)
+            )
         )

@@ -10,6 +10,7 @@ from ...base.stored import reading
 from ...locked.lab.pack import LAB_FILES, LAB_FOLDER, write_lab_pack
 from ...locked.panel import Panel
 from ...model.classifier import PanelClassifier
+from ...model.regressor import PanelRegressor
 from ..inputs.settings_file import from_toml, input_files, says_the_same, to_toml
 from ..results.record import STUDY_FORMAT, Record, TableLayout
 from ..results.study import Study
@@ -18,12 +19,13 @@ from .folder import digest_of, digests_in, require_apart, staged, written_earlie
 _TABLES = (
     "labels columns effects evidence predictions fold_scores selection stability stand_ins npc "
     "outer_splits price marker_values convergence performance roc test_calibration comparator "
-    "subgroups flow characteristics each_marker covariates"
+    "subgroups flow characteristics each_marker covariates incidence time_check sites"
 )
 # Those that not every study has.
 _FIGURES = (
     "npc stability curves test_calibration comparator_roc comparator_roc_zoom comparator_benefit "
-    "subgroup_rates subgroup_c subgroup_at_target subgroup_gain_in_c subgroup_gain_in_sensitivity"
+    "subgroup_rates subgroup_c subgroup_at_target subgroup_gain_in_c subgroup_gain_in_sensitivity "
+    "incidence time_check site_accuracy site_rates"
 )
 STUDY_FILES = (
     *("study.json", "panel.json", "posterior.nc", "report.html", "paper.html", "paper.xlsx"),
@@ -64,7 +66,8 @@ def read_study(folder: Path) -> Study:
     }
     panel = Panel.load(folder / "panel.json") if "panel.json" in record.sha256 else None
     source = from_toml(folder / "study.toml")[1] if (folder / "study.toml").exists() else None
-    return Study(record, tables, PanelClassifier.load(folder / "posterior.nc"), panel, source)
+    kind = PanelRegressor if record.settings.continuous else PanelClassifier
+    return Study(record, tables, kind.load(folder / "posterior.nc"), panel, source)
 
 
 def save_study(study: Study, folder: Path, overwrite: bool) -> None:
@@ -80,7 +83,7 @@ def save_study(study: Study, folder: Path, overwrite: bool) -> None:
             write_text(stage / "tables" / f"{name}.csv", csv_text(table))
         read_on_loading = digests_in(stage)
         write_study_report(study, stage)
-        if study.panel is not None:
+        if isinstance(study.panel, Panel):
             write_lab_pack(study.panel, stage / LAB_FOLDER)
         own, text = folder / "study.toml", to_toml(settings, study.source, folder)
         # The user's own file, perhaps with comments, stays if it repeats the study.

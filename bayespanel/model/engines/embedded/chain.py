@@ -7,10 +7,11 @@ import numpy as np
 from ....runtime.cores import stop_if_abandoned
 from ..problem import Shrinkage
 from . import tuning as rules
+from .extras import starting_extras, with_extras
 from .iteration import RECORDED, advance
 from .ladder import set_chances
 from .likelihood import rough_intercept
-from .state import ROUNDS, SWAPS, Data, Scratch, State, isolated
+from .state import ROUNDS, SWAPS, Data, Extras, Layout, Scratch, State, isolated
 
 # Between returns to Python, where Ctrl-C is noticed. In the tail of tau a block is far slower.
 BLOCK_NANOSECONDS = 1e7
@@ -20,14 +21,17 @@ class Block(NamedTuple):
     coefs: np.ndarray  # (draw, column)
     prior_sds: np.ndarray  # (draw, marker)
     records: dict[str, np.ndarray]
+    extras: Extras  # each with draws on its first axis
 
 
 class Chain:
     """It does not hold the data, so that it is small enough to pass between processes."""
 
-    def __init__(self, data: Data, prior: Shrinkage, seed: int) -> None:
-        self.prior = prior
+    def __init__(self, data: Data, layout: Layout, prior: Shrinkage, seed: int) -> None:
+        self.prior, self.layout = prior, layout
         self.rng = np.random.default_rng(seed)
+        self.extras = starting_extras(layout, self.rng)
+        data = with_extras(data, layout, self.extras)
         coef = np.zeros(len(data.columns))
         coef[0] = rough_intercept(data) + self.rng.normal(0, 0.2)
         local_variance = np.where(np.arange(len(coef)) < data.first_half, 1.0, prior.bend_scale**2)
@@ -41,13 +45,14 @@ class Chain:
         )
         self.tuning = rules.initial_tuning(data, prior)
 
-    def _lay_out(self, data: Data) -> Scratch:
+    def _lay_out(self, data: Data) -> tuple[Data, Scratch]:
         """The state is laid out anew too, as the chain may have come from another process."""
         self.state = State._make(map(isolated, self.state))
-        return Scratch.for_data(data)
+        self.extras = Extras._make(map(isolated, self.extras))
+        return with_extras(data, self.layout, self.extras), Scratch.for_data(data)
 
     def run(self, data: Data, draws: int, thin: int = 1) -> Block:
-        return self._advance(data, self._lay_out(data), draws, thin, np.zeros((0, 4)))
+        return self._advance(*self._lay_out(data), draws, thin, np.zeros((0, 4)))
 
     def _advance(
         self, data: Data, work: Scratch, draws: int, thin: int, moments: np.ndarray
@@ -56,21 +61,25 @@ class Chain:
         coefs = np.empty((draws, n_columns), np.float32)
         prior_sds = np.empty((draws, n_columns - n_fixed), np.float32)
         records = np.empty((draws, len(RECORDED)))
+        ends = np.cumsum([len(part) for part in self.extras])
+        extras = np.empty((draws, ends[-1]))
         cost = rules.Costs.estimate(self.tuning, data, self.state).iteration(self.tuning.mix)
         total, length = draws * thin, int(BLOCK_NANOSECONDS / cost) + 1
         for first in range(0, total, length):
             stop_if_abandoned()
             advance(
                 *(self.rng, data, self.prior, self.state, self.tuning, work),
+                *(self.layout, self.extras),
                 (first, min(first + length, total), thin),
-                *(moments, coefs, prior_sds, records),
+                *(moments, coefs, prior_sds, records, extras),
             )
             if not all(np.isfinite(values).all() for values in self.state):
                 raise FloatingPointError(
                     "The sampler overflowed. Use a prior with lighter tails and ordinary scales, "
                     "such as RegularizedHorseshoe()."
                 )
-        return Block(coefs, prior_sds, dict(zip(RECORDED, records.T, strict=True)))
+        named = dict(zip(RECORDED, records.T, strict=True))
+        return Block(coefs, prior_sds, named, Extras(*np.split(extras, ends[:-1], axis=1)))
 
     def _window(self, data: Data, work: Scratch, length: int) -> tuple[Block, np.ndarray]:
         moments = np.zeros((len(self.tuning.scale), 4))
@@ -80,7 +89,7 @@ class Chain:
 
     def warm_up(self, data: Data) -> None:
         """Find the bulk of the posterior, then learn its scales, then settle the step size."""
-        prior, tuning, work = self.prior, self.tuning, self._lay_out(data)
+        prior, tuning, (data, work) = self.prior, self.tuning, self._lay_out(data)
         path_length = rules.PATH_IN_WIDTHS
         for length in 20, 30:
             block, _ = self._window(data, work, length)

@@ -10,6 +10,10 @@ from llvmlite.binding import get_host_cpu_name
 from numba.core import caching
 from platformdirs import user_cache_path
 
+from ....outcomes.censored import FIRST_SLOPE_SD, SLOPE_CHANGE_SD
+from ....outcomes.continuous import LOG_SIGMA_MEAN
+from ..problem import SITE_SCALE
+
 # Sums may be reordered, which lets loops vectorise, but NaN and infinity keep their meaning:
 # a trajectory that overflows must be rejected.
 _OPTIONS: dict[str, Any] = {
@@ -32,7 +36,8 @@ def cache_folder() -> Path:
     """Keyed on every kernel's file: numba alone would miss an edit to a callee's."""
     files = sorted(Path(__file__).parent.glob("*.py"))
     sources = [(path, path.stat().st_mtime_ns, path.read_bytes()) for path in files]
-    build = sources, numba.__version__, get_host_cpu_name(), _config.BOUNDSCHECK
+    priors = SITE_SCALE, FIRST_SLOPE_SD, SLOPE_CHANGE_SD, LOG_SIGMA_MEAN  # which are compiled in
+    build = sources, priors, numba.__version__, get_host_cpu_name(), _config.BOUNDSCHECK
     key = hashlib.sha256(repr(build).encode()).hexdigest()[:16]
     return user_cache_path("bayespanel") / f"kernels-{key}"
 

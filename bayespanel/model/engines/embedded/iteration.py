@@ -8,6 +8,7 @@ from ..problem import Shrinkage
 from .arithmetic import add_column
 from .bend_scale import bend_scale_moves
 from .compiler import entry_point, inlined
+from .extras import extra_moves, record_extras
 from .global_scale import global_scale_moves
 from .hamiltonian import hamiltonian_move
 from .likelihood import log_likelihood
@@ -20,6 +21,8 @@ from .state import (
     TAU_STEPS,
     TRAJECTORIES,
     Data,
+    Extras,
+    Layout,
     Scratch,
     State,
     Tuning,
@@ -69,11 +72,14 @@ def advance(
     state: State,
     tuning: Tuning,
     work: Scratch,
+    layout: Layout,
+    extras: Extras,
     iterations: tuple[int, int, int],
     moments: np.ndarray,
     coefs: np.ndarray,
     prior_sds: np.ndarray,
     records: np.ndarray,
+    extra_draws: np.ndarray,
 ) -> None:
     """Run iterations (first, stop, thin), writing iteration i to row i // thin of the outputs.
 
@@ -101,6 +107,7 @@ def advance(
             if mix[TAU_STEPS] > 0:
                 global_scale_moves(rng, data, prior, state, mix[TAU_STEPS])
 
+        extra_moves(rng, data, layout, extras, state, work)
         if mix[BEND_STEPS] > 0:
             bend_scale_moves(rng, data, prior, state, tuning, work, mix[BEND_STEPS])
         if moments.size == 0:
@@ -110,6 +117,7 @@ def advance(
             _keep_out_of_tail(data, state, tuning.ladder.warm_up_ceiling)
 
         row = iteration // thin
+        record_extras(extras, extra_draws[row])
         coef, prior_sd, record = coefs[row], prior_sds[row], records[row]
         global_variance, slab_precision = state.global_variance[0], state.slab_precision[0]
         local = state.local_variance[data.fixed_precision.size :]

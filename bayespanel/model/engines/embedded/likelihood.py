@@ -9,12 +9,11 @@ import math
 import numpy as np
 
 from ....outcomes.binary import LOGISTIC
+from . import sets
 from .arithmetic import bounded_exp, rough_expit, unit_log1p
 from .compiler import inlined, kernel
 from .polya_gamma import polya_gamma, polya_gamma_up_to_one
-from .state import Data
-
-COMPILED_LIKELIHOODS = (type(LOGISTIC),)
+from .state import CONDITIONAL_CODE, GAUSSIAN_CODE, Data
 
 
 @inlined
@@ -33,16 +32,31 @@ def _plain_log_likelihood(data: Data, eta: np.ndarray) -> float:
 
 
 @kernel
+def log_likelihood_of_run(
+    data: Data, eta: np.ndarray, start: int, stop: int, shift: float
+) -> float:
+    """Of some independent rows, with `shift` added. It leaves out what only `Extras` change."""
+    eta, offset = eta[start:stop], data.offset[start:stop]
+    outcome, weight, total = data.outcome[start:stop], data.weight[start:stop], 0.0
+    if data.likelihood == GAUSSIAN_CODE:
+        for i in range(eta.size):
+            total += weight[i] * (outcome[i] - eta[i] - offset[i] - shift) ** 2
+        return -0.5 * data.noise_precision[0] * total
+    for i in range(eta.size):
+        log_odds = eta[i] + offset[i] + shift
+        size = abs(log_odds)
+        density = (outcome[i] - 0.5) * log_odds - 0.5 * size - unit_log1p(bounded_exp(-size))
+        total += weight[i] * density
+    return total
+
+
+@kernel
 def log_likelihood(data: Data, eta: np.ndarray) -> float:
     if data.is_plain:
         return _plain_log_likelihood(data, eta)
-    total = 0.0
-    for i in range(eta.size):
-        log_odds = eta[i] + data.offset[i]
-        size = abs(log_odds)
-        density = (data.outcome[i] - 0.5) * log_odds - 0.5 * size - unit_log1p(bounded_exp(-size))
-        total += data.weight[i] * density
-    return total
+    if data.likelihood == CONDITIONAL_CODE:
+        return sets.log_likelihood(data, eta)
+    return log_likelihood_of_run(data, eta, np.int64(0), eta.size, 0.0)
 
 
 @inlined
@@ -51,6 +65,14 @@ def to_residuals(data: Data, eta: np.ndarray) -> None:
     if data.is_plain:
         for i in range(eta.size):
             eta[i] = data.outcome[i] - rough_expit(eta[i])
+    elif data.likelihood == CONDITIONAL_CODE:
+        sets.set_chances(data, eta)
+        for i in range(eta.size):
+            eta[i] = data.outcome[i] - data.odds[i]
+    elif data.likelihood == GAUSSIAN_CODE:
+        precision = data.noise_precision[0]
+        for i in range(eta.size):
+            eta[i] = precision * data.weight[i] * (data.outcome[i] - eta[i] - data.offset[i])
     else:
         for i in range(eta.size):
             risk = rough_expit(eta[i] + np.float32(data.offset[i]))
@@ -63,8 +85,13 @@ def augment(
 ) -> None:
     """Draw omega and kappa, given which the log-likelihood is kappa eta - omega eta² / 2.
 
-    Polson, Scott and Windle (2013), theorem 1.
+    Polson, Scott and Windle (2013), theorem 1. Matched sets have no such form.
     """
+    if data.likelihood == GAUSSIAN_CODE:
+        for i in range(data.n_subjects):
+            omega[i] = data.noise_precision[0] * data.weight[i]
+            kappa[i] = omega[i] * (data.outcome[i] - data.offset[i])
+        return
     for i in range(data.n_subjects):
         if data.is_plain:
             omega[i] = polya_gamma_up_to_one(rng, 1.0, eta[i])
@@ -76,16 +103,25 @@ def augment(
 
 def augmentation_draws(data: Data) -> float:
     """How many random variates `augment` takes."""
-    return float(np.ceil(data.weight).sum())
+    is_logistic = data.likelihood == LOGISTIC.code
+    return float(np.ceil(data.weight).sum() if is_logistic else data.n_subjects)
 
 
 def working_weights(data: Data, eta: np.ndarray | float) -> np.ndarray:
     """The curvature of each subject's log-likelihood, kept above zero; 0 in the padding."""
-    return data.weight * (LOGISTIC.variance(LOGISTIC.mean(eta + data.offset)) + 1e-6)
+    eta = eta + data.offset
+    if data.likelihood == GAUSSIAN_CODE:
+        return np.broadcast_to(data.weight * data.noise_precision, eta.shape)
+    if data.likelihood == CONDITIONAL_CODE:
+        within = sets.likelihood_of(data)
+        return data.weight * (within.variance(within.mean(eta)) + 1e-6)
+    return data.weight * (LOGISTIC.variance(LOGISTIC.mean(eta)) + 1e-6)
 
 
 def rough_intercept(data: Data) -> float:
     """Near the best intercept of a model with no terms, and finite even if there is one class."""
     total = data.weight.sum()
+    if data.likelihood != LOGISTIC.code:
+        return float(data.weight @ (data.outcome - data.offset) / total)
     prevalence = (data.weight @ data.outcome + 0.5) / (total + 1)
     return float(LOGISTIC.link(prevalence) - data.weight @ data.offset / total)

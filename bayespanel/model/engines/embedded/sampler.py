@@ -14,8 +14,8 @@ from ....runtime.runner import run_tasks
 from ..problem import Draws, Problem, Shrinkage
 from .chain import Block, Chain
 from .compiler import cache_folder
-from .likelihood import COMPILED_LIKELIHOODS
-from .state import Data
+from .rows import distinct
+from .state import CONDITIONAL_CODE, GAUSSIAN_CODE, laid_out
 
 
 def run_one_iteration() -> None:
@@ -23,8 +23,8 @@ def run_one_iteration() -> None:
     is_case = np.array([False, True])
     outcome = BinaryOutcome(response=is_case, classes=is_case, stated_case=None)
     smallest = Problem(np.array([[-1.0], [1.0]]), outcome, 0, 1.0, 1.0, prior)
-    data = Data.for_problem(smallest)
-    Chain(data, prior, seed=0).run(data, 1)
+    data, layout = laid_out(smallest)
+    Chain(data, layout, prior, seed=0).run(data, 1)
 
 
 @cache
@@ -46,24 +46,24 @@ def load_kernels() -> None:
 
 
 def _continue_chain(
-    chain: Chain | int, data: Parcel, prior: Shrinkage, draws: int, thin: int
+    chain: Chain | int, parcel: Parcel, prior: Shrinkage, draws: int, thin: int
 ) -> tuple[Chain, Block]:
     load_kernels()
+    data, layout = parcel.content
     if isinstance(chain, int):
-        chain = Chain(data.content, prior, seed=chain)
-        chain.warm_up(data.content)
+        chain = Chain(data, layout, prior, seed=chain)
+        chain.warm_up(data)
     # The chain is returned because, on another backend, this is a copy of it.
-    return chain, chain.run(data.content, draws, thin)
+    return chain, chain.run(data, draws, thin)
 
 
 class EmbeddedSampler:
     max_draws = 32_000
 
     def __init__(self, problem: Problem, seeds: list[int], n_jobs: int | None) -> None:
-        if type(likelihood := problem.outcome.likelihood) not in COMPILED_LIKELIHOODS:
-            raise ValueError(f"The embedded engine has no {type(likelihood).__name__} likelihood.")
         self.problem, self.n_jobs = problem, n_jobs
-        self.data = Parcel(Data.for_problem(problem))
+        rows, is_matched = problem.checked_rows(), problem.likelihood.code == CONDITIONAL_CODE
+        self.data = Parcel(laid_out(problem, rows if is_matched else distinct(rows)))
         self.chains: list[Chain | int] = list(seeds)  # a seed stands for a chain not yet started
 
     def sample(self, draws: int, thin: int) -> Draws:
@@ -81,4 +81,11 @@ class EmbeddedSampler:
             posterior |= {"tau": tau, "prior_sd": block.prior_sds}
             posterior |= {"slab": slab} if self.problem.shrinkage.has_slab else {}
             posterior |= {"rho": rho} if self.problem.n_halves else {}
+        extras = block.extras
+        if self.problem.time_curve is not None:
+            posterior["time_slope"] = np.exp(extras.log_time_slope)
+        if self.problem.has_sites:
+            posterior |= {"site_effect": extras.site, "site_sd": extras.site_sd[:, 0]}
+        if self.problem.likelihood.code == GAUSSIAN_CODE:
+            posterior["sigma"] = extras.noise_precision[:, 0] ** -0.5
         return posterior, statistics

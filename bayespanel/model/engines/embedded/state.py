@@ -8,22 +8,36 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..problem import Problem
+from ....outcomes.binary import Logistic
+from ....outcomes.continuous import Gaussian
+from ....outcomes.matched import Conditional
+from ..problem import Problem, Rows
+from .rows import by_place_in_set, by_site
 
 VECTOR = 16  # float32 values in the widest register
 _CLEARANCE = 16 * VECTOR
 
 
+LOGISTIC_CODE, GAUSSIAN_CODE, CONDITIONAL_CODE = Logistic.code, Gaussian.code, Conditional.code
+
+
 class Data(NamedTuple):
+    """Chains share all but the offset and the last three arrays; see `Extras`."""
+
+    likelihood: int
     columns: np.ndarray  # (column, padded subject), float32
     outcome: np.ndarray  # (padded subject,), float32
     weight: np.ndarray  # (padded subject,)
     offset: np.ndarray  # (padded subject,)
-    is_plain: bool  # every weight is 1 and every offset 0, which allows faster loops
+    is_plain: bool  # logistic, with every weight 1 and every offset 0, which allows faster loops
     n_subjects: int
     first_half: int  # the column from which on all are halves of bends
     fixed_precision: np.ndarray  # prior precision of the intercept and each covariate
     association: np.ndarray  # (column,) weighted dot product with the centred outcome
+    starts: np.ndarray  # of each site, or of each place in the matched sets; and the end
+    noise_precision: np.ndarray  # (1,) of a continuous outcome
+    odds: np.ndarray  # (padded subject,) working space for matched sets, as is the next
+    by_set: np.ndarray
 
     @property
     def capacity(self) -> float:
@@ -31,27 +45,75 @@ class Data(NamedTuple):
         return float(np.minimum(self.weight, 1).sum())
 
     @classmethod
-    def for_problem(cls, problem: Problem) -> "Data":
-        rows = problem.checked_rows()
-        n_subjects, n_terms = rows.design.shape
-        n_padded = -(-n_subjects // VECTOR) * VECTOR
+    def of(cls, problem: Problem, rows: Rows, starts: np.ndarray) -> "Data":
+        (n_subjects, n_terms), code = rows.design.shape, problem.likelihood.code
+        n_padded = padded(n_subjects)
         columns = isolated_zeros((1 + n_terms) * n_padded, np.float32).reshape(-1, n_padded)
-        columns[0, :n_subjects], columns[1:, :n_subjects] = 1.0, rows.design.T
+        columns[0, :n_subjects], columns[1:, :n_subjects] = code != CONDITIONAL_CODE, rows.design.T
         outcome, weight, offset = (isolated_zeros(n_padded, t) for t in (np.float32, float, float))
         outcome[:n_subjects] = rows.response
         weight[:n_subjects], offset[:n_subjects] = rows.weight, rows.offset
         scales = [problem.intercept_scale] + [problem.covariate_scale] * problem.n_covariates
+        has_offsets = rows.offset.any() or problem.has_sites or problem.time_curve is not None
+        mean = float(np.average(rows.response, weights=rows.weight))
         return cls(
+            likelihood=code,
             columns=columns,
             outcome=outcome,
             weight=weight,
             offset=offset,
-            is_plain=bool((rows.weight == 1).all() and not rows.offset.any()),
+            is_plain=bool(code == LOGISTIC_CODE and (rows.weight == 1).all() and not has_offsets),
             n_subjects=n_subjects,
             first_half=len(columns) - problem.n_halves,
             fixed_precision=np.array(scales, float) ** -2,
-            association=columns @ (weight * (outcome - problem.outcome.mean)).astype(np.float32),
+            association=columns @ (weight * (outcome - mean)).astype(np.float32),
+            starts=starts,
+            noise_precision=np.ones(1),
+            odds=isolated_zeros(n_padded),
+            by_set=isolated_zeros(n_padded),
         )
+
+
+class Layout(NamedTuple):
+    """What the moves of `Extras` need of the data. Without times or sites its arrays are empty."""
+
+    ramps: np.ndarray  # (period, padded subject)
+    events: np.ndarray  # (period,)
+    rough_slope: float
+    site_share: np.ndarray
+    rough_site: np.ndarray
+    site_information: np.ndarray
+
+    @classmethod
+    def of(cls, problem: Problem, rows: Rows) -> "Layout":
+        n_periods, n_padded = rows.ramps.shape[1], padded(len(rows.weight))
+        ramps = isolated_zeros(n_periods * n_padded).reshape(n_periods, n_padded)
+        ramps[:, : len(rows.weight)] = rows.ramps.T
+        slope = 1.0 if problem.time_curve is None else problem.time_curve.rough_slope
+        sites = rows.of_sites(problem.likelihood) if problem.has_sites else np.zeros((3, 0))
+        return cls(ramps, isolated(rows.events * 1.0), slope, *map(isolated, sites))
+
+
+class Extras(NamedTuple):
+    """A chain's parameters beside the coefficients. They act through its own copy of `Data`."""
+
+    log_time_slope: np.ndarray  # (period,)
+    site: np.ndarray  # (site,) which enter the offset less their weighted mean
+    site_sd: np.ndarray  # (1,)
+    noise_precision: np.ndarray  # (1,)
+
+
+def laid_out(problem: Problem, rows: Rows | None = None) -> tuple[Data, Layout]:
+    rows, starts = problem.checked_rows() if rows is None else rows, np.zeros(1, np.int64)
+    if problem.likelihood.code == CONDITIONAL_CODE:
+        rows, starts = by_place_in_set(rows)
+    elif problem.has_sites:
+        rows, starts = by_site(rows)
+    return Data.of(problem, rows, starts.astype(np.int64)), Layout.of(problem, rows)
+
+
+def padded(n_subjects: int) -> int:
+    return -(-n_subjects // VECTOR) * VECTOR
 
 
 class State(NamedTuple):

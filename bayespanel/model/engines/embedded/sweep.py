@@ -11,8 +11,11 @@ import numpy as np
 from ..problem import Shrinkage
 from .arithmetic import add_column, local_scale
 from .compiler import inlined, kernel
-from .likelihood import augment
-from .state import Data, Scratch, State
+from .likelihood import augment, log_likelihood
+from .sets import stand_in
+from .state import CONDITIONAL_CODE, Data, Scratch, State
+
+_BLOCK = 16
 
 
 @inlined
@@ -83,18 +86,19 @@ def _redraw_local(
 
 
 @kernel
-def gibbs_sweep(
+def _redraw_columns(
     rng: np.random.Generator,
     data: Data,
     prior: Shrinkage,
     state: State,
     work: Scratch,
     chosen: np.ndarray,
+    backwards: bool,
 ) -> None:
     """Redraw the coefficient of each chosen column in turn, and a marker's lambda before it."""
     omega, kappa, eta = work.omega, work.kappa, state.eta
-    augment(rng, data, eta, omega, kappa)
-    for j in chosen:
+    for turn in range(chosen.size):
+        j = chosen[chosen.size - 1 - turn if backwards else turn]
         column = data.columns[j]
         a, r = 0.0, 0.0
         for i in range(eta.size):
@@ -113,3 +117,59 @@ def gibbs_sweep(
         coef = variance * r + math.sqrt(variance) * rng.standard_normal()
         add_column(eta, column, coef - state.coef[j])
         state.coef[j] = coef
+
+
+@inlined
+def _propose_block(
+    rng: np.random.Generator,
+    data: Data,
+    prior: Shrinkage,
+    state: State,
+    work: Scratch,
+    block: np.ndarray,
+    current: float,
+) -> float:
+    """Sweep these columns under a Gaussian stand-in, and correct for it by a Metropolis step.
+
+    The stand-in is fitted with their coefficients at zero, so that it is the same from either end,
+    and a coin sets the direction, so that the sweep is reversible. Returns the log-likelihood.
+    """
+    eta, before = state.eta, work.resting_eta
+    for i in range(eta.size):
+        work.eta[i] = before[i] = eta[i]
+    for slot, j in enumerate(block):
+        work.coef[slot], work.inverse_local[slot] = state.coef[j], state.local_variance[j]
+        add_column(work.eta, data.columns[j], -state.coef[j])
+    stand_in(data, work.eta, work.omega, work.kappa)
+    _redraw_columns(rng, data, prior, state, work, block, rng.random() < 0.5)
+    proposed, assumed = log_likelihood(data, eta), 0.0
+    for i in range(eta.size):
+        midway = 0.5 * (eta[i] + before[i])
+        assumed += (eta[i] - before[i]) * (work.kappa[i] - work.omega[i] * midway)
+    if rng.random() < math.exp(proposed - current - assumed):
+        return proposed
+    for i in range(eta.size):
+        eta[i] = before[i]
+    for slot, j in enumerate(block):
+        state.coef[j], state.local_variance[j] = work.coef[slot], work.inverse_local[slot]
+    return current
+
+
+@kernel
+def gibbs_sweep(
+    rng: np.random.Generator,
+    data: Data,
+    prior: Shrinkage,
+    state: State,
+    work: Scratch,
+    chosen: np.ndarray,
+) -> None:
+    is_exact = data.likelihood != CONDITIONAL_CODE
+    if is_exact:
+        augment(rng, data, state.eta, work.omega, work.kappa)
+        _redraw_columns(rng, data, prior, state, work, chosen, not is_exact)
+        return
+    current = log_likelihood(data, state.eta)
+    for stop in range(1 + int(rng.random() * _BLOCK), chosen.size + _BLOCK, _BLOCK):
+        block = chosen[max(stop - _BLOCK, 0) : stop]
+        current = _propose_block(rng, data, prior, state, work, block, current)

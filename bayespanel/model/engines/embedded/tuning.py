@@ -12,6 +12,7 @@ from ..problem import Shrinkage
 from .ladder import MAX_STEPS, build_ladder
 from .likelihood import augmentation_draws, rough_intercept, working_weights
 from .state import (
+    GAUSSIAN_CODE,
     ROUNDS,
     SWAPS,
     SWEEP_EVERY,
@@ -39,7 +40,9 @@ def initial_tuning(data: Data, prior: Shrinkage) -> Tuning:
     scale[n_columns:-2] *= prior.has_local
     scale[-2:] = n_markers > 0, n_markers > 0 and prior.has_slab
     pool_size = min(n_markers, POOL_SIZE)
-    tail_turns = 16 * (prior.has_local and data.first_half - n_fixed > 2 * data.capacity)
+    # Under a normal likelihood too large a tau fits badly, so there is no long tail.
+    is_wide = data.first_half - n_fixed > 2 * data.capacity and data.likelihood != GAUSSIAN_CODE
+    tail_turns = 16 * (prior.has_local and is_wide)
     tuning = Tuning(
         step_size=np.array([0.1]),
         steps=np.array([6.0]),
