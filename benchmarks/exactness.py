@@ -4,12 +4,20 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
 from scipy import stats
 from scipy.special import expit
 from tables import LOADERS, simulated
 from timing import cpu_seconds, show
 
 import bayespanel as bp
+from bayespanel.model.engines.embedded.chain import Chain
+from bayespanel.model.engines.embedded.sampler import EmbeddedSampler, load_kernels
+from bayespanel.model.engines.embedded.state import laid_out
+from bayespanel.model.engines.problem import Problem, Rows
+from bayespanel.outcomes.censored import TimeCurve
+from bayespanel.outcomes.reading import designed, read_continuous, read_outcome
 
 REPLICATES = 1000
 RANKED_AMONG = 99
@@ -160,3 +168,82 @@ def wide_noise(_: Path) -> None:
     for subjects, markers in WIDE_SHAPES:
         rows = [_noise_fit(subjects, markers, seed) for seed in range(10)]
         show(f"Default fits to {subjects} x {markers:,} of noise", rows)
+
+
+CURVE = TimeCurve(np.array([-0.5, 0.5]), np.array([-0.5, 0.0, 0.5]))
+DESIGNS = "times", "sets", "sites", "weights", "continuous", "times and sites"
+
+
+def _times(eta: np.ndarray, slopes: np.ndarray, rng: np.random.Generator) -> dict:
+    """By inverting a(t). Subjects are censored between the times 1 and 3."""
+    reached, lost = rng.logistic(size=len(eta)) - eta, np.log(rng.uniform(1, 3, len(eta)))
+    heights = CURVE.ramps(np.exp(CURVE.knots)) @ slopes
+    log_time = np.interp(reached, heights, CURVE.knots)
+    log_time += (reached - heights[0]).clip(max=0) / slopes[0]
+    log_time += (reached - heights[-1]).clip(min=0) / slopes[-1]
+    event, time = log_time < lost, np.exp(np.minimum(log_time, lost).clip(-300))
+    ramps, period = CURVE.ramps(time), CURVE.period(time)
+    return {"response": event / 2, "weight": 1.0 + event, "ramps": ramps, "period": period}
+
+
+def _design_from_prior(design: str, X: np.ndarray, rng: np.random.Generator) -> tuple:
+    """The truth, an outcome of this kind, and the rows that are drawn given the truth."""
+    n, truth = len(X), _from_prior(X, 0.1, rng)[0]
+    eta, none = truth["intercept"] + X @ truth["coef"], np.zeros(n, int)
+    rows = Rows(X, none, np.ones(n), np.zeros(n), none, np.zeros((n, 0)), none)
+    outcome = read_outcome(np.arange(n) % 4 == 0)
+    if "times" in design:
+        truth["time_slope"] = np.exp(rng.normal(0, [1.5, 0.5, 0.5]).cumsum())
+    elif design == "continuous":
+        outcome, truth["sigma"] = read_continuous(X[:, 0]), rng.lognormal(-0.5, 1)
+        return truth, outcome, rows._replace(response=rng.normal(eta, truth["sigma"]))
+    elif design == "sets":
+        del truth["intercept"]
+        outcome = designed(outcome, matched_sets=pd.Series(np.arange(n) // 4))
+        drawn = outcome.conditional.simulate(eta, rng)
+        return truth, outcome, rows._replace(response=drawn * 1.0, block=outcome.sets)
+    if "sites" in design:
+        site, truth["site_sd"] = np.arange(n) % 5, abs(rng.standard_normal())
+        truth["site_effect"] = effect = rng.normal(0, truth["site_sd"], 5)
+        outcome, rows = designed(outcome, site=pd.Series(site)), rows._replace(block=site)
+        eta += effect[site] - effect.mean()
+    if "times" in design:
+        return truth, outcome, rows._replace(**_times(eta, truth["time_slope"], rng))
+    # Only whole weights have outcomes to draw.
+    trials = np.resize([1, 2, 5], n) if design == "weights" else np.ones(n, int)
+    response = rng.binomial(trials, expit(eta)) / trials
+    return truth, outcome, rows._replace(response=response, weight=trials * 1.0)
+
+
+def _design_ranks(design: str, seed: int) -> dict[str, int]:
+    X, rng = simulated(80, 8, [0.0])[0], np.random.default_rng([seed, DESIGNS.index(design)])
+    truth, outcome, rows = _design_from_prior(design, X, rng)
+    prior = bp.RegularizedHorseshoe(global_scale=0.1).resolve(X.shape[1], 1.0)
+    curve = CURVE if "times" in design else None
+    problem = Problem(X, outcome, 0, INTERCEPT_SCALE, 1.0, prior, 0, curve)
+    data, layout = laid_out(problem, rows)
+    layout.site_share[:] = 0.2  # a study weighs sites by their events, which a prior cannot know
+    load_kernels()
+    chain = Chain(data, layout, prior, seed)
+    chain.warm_up(data)
+    block = chain.run(data, RANKED_AMONG, thin=30)
+    drawn = EmbeddedSampler(problem._replace(time_curve=None), [], None)._named(block)[0]
+    drawn["time_slope"] = np.exp(block.extras.log_time_slope)
+    return {
+        f"{name} {k}": int((np.reshape(drawn[name], (RANKED_AMONG, -1))[:, k] < true).sum())
+        for name, values in truth.items()
+        for k, true in enumerate(np.ravel(values)[:3])
+    }
+
+
+def calibration_of_designs(_: Path) -> None:
+    """At the engine's door, as a study's knots and standardisation depend on its outcome."""
+    rows = []
+    for design in DESIGNS:
+        tasks = (delayed(_design_ranks)(design, seed) for seed in range(REPLICATES))
+        ranks = pd.DataFrame(Parallel(n_jobs=-1)(tasks))
+        p_values = pd.Series(_uniformity(ranks.to_numpy(), ranks.columns))
+        worst = {"tests": len(p_values), "smallest": p_values.min(), "of": p_values.idxmin()}
+        rows.append({"design": design} | worst)
+        print(*rows[-1].values(), flush=True)
+    show(f"Chi-squared p-values for uniform ranks, {REPLICATES} replicates of 80 x 8", rows)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from tables import global_scale
 from timing import cpu_seconds
 
@@ -16,36 +17,84 @@ class Run(NamedTuple):
     seconds: float
 
 
-def nutpie_sampler(X: np.ndarray, y: np.ndarray):
+def _horseshoe(global_scale: float, markers: int):
+    """In a PyMC model: the usual non-centred coefficients."""
+    import pymc as pm
+
+    tau = pm.Deterministic("tau", global_scale * pm.HalfCauchy("unit_tau", 1))
+    local = pm.HalfCauchy("local", 1, shape=markers)
+    slab_variance = pm.InverseGamma("slab_variance", 2, 8)
+    z = pm.Normal("z", 0, 1, shape=markers)
+    return pm.Deterministic("coef", z / pm.math.sqrt((tau * local) ** -2 + 1 / slab_variance))
+
+
+def _by_nutpie(model):
     import nutpie
+
+    compiled = nutpie.compile_pymc_model(model)
+    options = {"chains": 4, "cores": 1, "draws": 1000, "target_accept": 0.95}
+
+    def sample(seed: int) -> tuple[dict, float]:
+        start = cpu_seconds()
+        trace = nutpie.sample(compiled, seed=seed, save_warmup=False, progress_bar=False, **options)
+        seconds = cpu_seconds() - start
+        return {name: own.to_numpy() for name, own in trace.posterior.data_vars.items()}, seconds
+
+    return sample
+
+
+def nutpie_sampler(X: np.ndarray, y: np.ndarray):
     import pymc as pm
 
     with pm.Model() as model:
-        intercept = pm.Normal("intercept", 0, 2)
-        tau = pm.Deterministic("tau", global_scale(*X.shape) * pm.HalfCauchy("unit_tau", 1))
-        local = pm.HalfCauchy("local", 1, shape=X.shape[1])
-        slab_variance = pm.InverseGamma("slab_variance", 2, 8)
-        z = pm.Normal("z", 0, 1, shape=X.shape[1])
-        coef = pm.Deterministic("coef", z / pm.math.sqrt((tau * local) ** -2 + 1 / slab_variance))
+        intercept, coef = (
+            pm.Normal("intercept", 0, 2),
+            _horseshoe(global_scale(*X.shape), X.shape[1]),
+        )
         pm.Bernoulli("y", logit_p=intercept + pm.math.dot(X, coef), observed=y)
-    compiled = nutpie.compile_pymc_model(model)
+    peer = _by_nutpie(model)
 
     def sample(seed: int) -> Run:
-        start = cpu_seconds()
-        trace = nutpie.sample(
-            compiled,
-            chains=4,
-            cores=1,
-            draws=1000,
-            target_accept=0.95,
-            seed=seed,
-            save_warmup=False,
-            progress_bar=False,
-        )
-        seconds = cpu_seconds() - start
-        return Run(*(trace.posterior[name].to_numpy() for name in Run._fields[:3]), seconds)
+        draws, seconds = peer(seed)
+        return Run(*(draws[name] for name in Run._fields[:3]), seconds)
 
     return sample
+
+
+def nutpie_for_design(problem):
+    """A sampler of a `Problem` that has no covariates or bends; and the design that it samples."""
+    import pymc as pm
+    import pytensor.tensor as pt
+
+    from bayespanel.model.context import within_blocks
+
+    rows = within_blocks(problem)[0].checked_rows()
+    X, response = rows.design.astype(float), rows.response * 1.0
+    with pm.Model() as model:
+        eta = pt.dot(X, _horseshoe(problem.shrinkage.global_scale, X.shape[1])) + rows.offset
+        level = pm.Normal("intercept", 0, problem.intercept_scale)
+        if problem.has_sites:
+            share = rows.of_sites(problem.likelihood)[0]
+            site = pm.HalfNormal("site_sd", 1) * pm.Normal("unit_site", shape=len(share))
+            eta += site[rows.block] - pt.dot(share, site)
+        if periods := rows.ramps.shape[1]:
+            steps = pm.Normal("steps", 0, np.r_[1.5, [0.5] * (periods - 1)]).cumsum()
+            eta += pt.dot(rows.ramps, pm.Deterministic("time_slope", pt.exp(steps)))
+            pm.Potential("slopes", pt.dot(rows.events, steps))
+        if hasattr(problem.outcome, "sets"):
+            # Each set's rows, padded with a row that cannot be the case.
+            place = pd.Series(rows.block).groupby(rows.block).cumcount().to_numpy()
+            members = np.full((rows.block.max() + 1, place.max() + 1), len(X))
+            members[rows.block, place] = np.arange(len(X))
+            totals = pt.concatenate([pt.exp(eta), [0.0]])[members].sum(axis=1)
+            pm.Potential("y", pt.dot(response, eta) - pt.log(totals).sum())
+        elif hasattr(problem.outcome, "sd"):
+            pm.Normal("y", level + eta, pm.LogNormal("sigma", -0.5, 1), observed=response)
+        else:
+            pm.Potential(
+                "y", pt.dot(rows.weight, response * (level + eta) - pt.softplus(level + eta))
+            )
+    return _by_nutpie(model), X
 
 
 def numpyro_sampler(X: np.ndarray, y: np.ndarray):

@@ -101,8 +101,12 @@ class TableAsPopulation:
 def true_rates(panel, population) -> dict[str, float]:
     """Among those with a result: the cases not ruled out, and the controls not ruled in."""
     everyone = population.everyone
-    scores, ill = panel.formula.score(everyone, impute=False), everyone["ill"].to_numpy() == 1
+    scores = panel.formula.score(everyone, impute=False)
     known = ~np.isnan(scores)
+    if hasattr(panel, "interval"):
+        errors = np.abs(everyone[panel.outcome] - scores)[known]
+        return {"coverage": (errors <= panel.interval.half_width).mean()}
+    ill = everyone["ill"].to_numpy() == 1
     return {
         "sensitivity": panel.guarantees[0].on_case_side(scores[known & ill]).mean(),
         "specificity": 1 - panel.guarantees[-1].on_case_side(scores[known & ~ill]).mean(),

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import cohorts
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
@@ -50,17 +51,27 @@ def settings_to_try(folder: Path) -> dict[str, tuple]:
 def released_test(population, options: dict, seed: int) -> dict:
     """Steps 1 and 5 of a study, which alone settle its test."""
     table = population.study(np.random.default_rng([seed, 2]))
-    plan = bp.check_study(table, **population.settings, **options, random_state=seed)
+    try:
+        plan = bp.check_study(table, **population.settings | options, random_state=seed)
+    except bp.TooFewSubjects:  # in a cohort, the number of cases is a matter of chance
+        return {"method": "none"}
     with single_threaded_blas, silenced(bp.ConvergenceWarning):
         test = choose_test(plan, Execution())
     if not test.is_a_test:
         return {"method": "none"}
-    promises, rates = test.panel.guarantees, true_rates(test.panel, population)
+    panel = test.panel
+    if plan.settings.continuous:
+        panel, promises = panel.sealed(outcome=plan.settings.outcome), [panel.interval]
+        levels = {"coverage": panel.interval.coverage}
+    else:
+        promises = panel.guarantees
+        levels = {each.measure: each.at_least for each in promises}
+    rates = true_rates(panel, population)
     return rates | {
-        "method": test.panel.cutoff_method,
-        "panel": test.panel,
-        "markers": len(test.panel.markers),
-        "broken": any(rates[each.measure] < each.at_least for each in promises),
+        "method": panel.cutoff_method,
+        "panel": panel,
+        "markers": len(panel.markers),
+        "broken": any(rates[measure] < level for measure, level in levels.items()),
         "bound": 1 - np.prod([1 - each.violation_bound for each in promises]),
     }
 
@@ -78,7 +89,7 @@ def released_tests(population, options: dict, studies: int) -> pd.DataFrame:
 def by_method(population, options: dict, studies: int) -> list[dict]:
     tests = released_tests(population, options, studies).drop(columns="panel")
     return [
-        {"cases": population.cases, "method": method, "released": len(own)}
+        {"method": method, "released": len(own)}
         | own.drop(columns="method").astype(float).mean().to_dict()
         for method, own in tests.groupby("method")
     ]
@@ -86,8 +97,56 @@ def by_method(population, options: dict, studies: int) -> list[dict]:
 
 def violations(folder: Path) -> None:
     rows = [
-        {"population": name} | row
+        {"population": name, "cases": setting[0].cases} | row
         for name, setting in settings_to_try(folder).items()
         for row in by_method(*setting, STUDIES)
     ]
     show(f"Broken promises among the tests released by {STUDIES} studies a population", rows)
+
+
+DESIGN_STUDIES = 300
+EIGHTY = {"sensitivity": 0.8}
+DESIGNS = {
+    "40% censored": (cohorts.Censored(300), EIGHTY),
+    "the same, small": (cohorts.Censored(130), EIGHTY | CROSS_FITTED),
+    "competing events, a specificity": (
+        cohorts.Censored(220, competing_rate=0.06),
+        {"specificity": 0.8},
+    ),
+    "matched": (cohorts.Matched(180), EIGHTY),
+    "matched, small": (cohorts.Matched(69), EIGHTY | CROSS_FITTED),
+    "two-phase": (cohorts.TwoPhase(200), EIGHTY),
+    "two-phase, small": (cohorts.TwoPhase(90), EIGHTY | CROSS_FITTED),
+    "five sites": (cohorts.Sites(160), EIGHTY),
+    "continuous": (cohorts.Measured(120), {}),
+    "continuous, small": (cohorts.Measured(32), {"coverage": 0.9} | CROSS_FITTED),
+}
+
+
+def designs(_: Path) -> None:
+    rows = []
+    for name, setting in DESIGNS.items():
+        rows += [{"population": name} | row for row in by_method(*setting, DESIGN_STUDIES)]
+        print(*rows[-1].values(), flush=True)
+    show(f"Broken promises among the tests released by {DESIGN_STUDIES} studies a design", rows)
+
+
+def false_leads(_: Path) -> None:
+    """Tests released where no marker matters, and panels with a marker that only tells sites."""
+    rows, studies = [], DESIGN_STUDIES // 3
+    for kind in (
+        cohorts.Censored,
+        cohorts.Matched,
+        cohorts.TwoPhase,
+        cohorts.Sites,
+        cohorts.Measured,
+    ):
+        tests = released_tests(kind(200, strength=0.0), {}, studies)
+        rows.append({"design": kind.__name__, "released": len(tests) / studies})
+    show(f"No signal, {studies} studies a design", rows)
+    rows = []
+    for name, options in {"--site": {}, "no --site": {"site": None}}.items():
+        panels = released_tests(cohorts.Sites(300), options, studies)["panel"]
+        chosen = pd.Series([m for panel in panels for m in panel.markers]).value_counts()
+        rows.append({"study": name, "released": len(panels)} | chosen.sort_index().to_dict())
+    show("Panels with each marker. m0 and m1 matter, and m7 only tells sites apart", rows)

@@ -139,3 +139,48 @@ def targets_of(risk, weight=None):
     risk = np.atleast_2d(risk)
     weight = np.ones(risk.shape[1]) if weight is None else weight
     return Targets(LOGISTIC, risk, np.full(len(risk), 1 / len(risk)), weight)
+
+
+def follow_up(eta, seed=0, competing_rate=0.0):
+    """Log-logistic times, some censored; as `time`, `event` and `competing`."""
+    rng, n = np.random.default_rng(seed), len(eta)
+    onset = 4 * np.exp((rng.logistic(size=n) - np.asarray(eta)) / 1.5)
+    other, lost = rng.exponential(size=n) / (competing_rate + 1e-12), rng.uniform(0.5, 12, n)
+    ends = np.array([onset, other, lost])
+    return ends.min(axis=0), ends.argmin(axis=0) == 0, ends.argmin(axis=0) == 1
+
+
+DESIGNS = {
+    "times": {"outcome": "status", "case": "ill", "time": "years", "horizon": 5},
+    "sets": {"matched_sets": "set"},
+    "sites": {"site": "centre"},
+    "weights": {"weights": "weight"},
+    "continuous": {"outcome": "level", "case": None, "continuous": True},
+}
+DESIGNS["everything"] = DESIGNS["times"] | DESIGNS["sites"] | DESIGNS["weights"]
+
+
+def design_table(design, n=240, seed=0):
+    """A table for each of `DESIGNS`. m0 and m1 matter, and with sites m3 only tells them apart."""
+    rng, options = np.random.default_rng([seed, 19]), DESIGNS[design]
+    X = simulate(n, 4, seed=seed)[0]
+    eta, columns = (X[["m0", "m1"]] @ [1.5, -1.0]).to_numpy(copy=True), {}
+    if "site" in options:
+        level = np.resize([-1.5, 0, 1.5], n)
+        eta, columns["centre"] = eta + level, np.resize(["north", "east", "south"], n)
+        X["m3"] = level + 0.3 * X["m3"]
+    if "weights" in options:
+        columns["weight"] = np.where(X["m2"] > 0, 1.0, 2.0)
+    if "time" in options:
+        columns["years"], *ends = follow_up(eta, seed + 1, competing_rate=0.03)
+        columns["status"] = np.select(ends, ["ill", "moved"], "censored")
+    elif design == "continuous":
+        columns["level"] = 50 + 10 * rng.normal(eta)
+    elif design == "sets":
+        utility = rng.gumbel(eta).reshape(-1, 3)
+        columns["group"] = named((utility == utility.max(axis=1, keepdims=True)).ravel())
+        columns["set"] = np.arange(n) // 3
+        X += rng.standard_normal((n // 3, 1)).repeat(3, axis=0)
+    else:
+        columns["group"] = named(rng.random(n) < expit(eta))
+    return X.assign(**columns, id=[f"S{seed}-{number:03}" for number in range(n)])

@@ -21,7 +21,7 @@ def design_columns_of(*estimators: Any) -> dict[str, str]:
         columns = {str(column) for each in stated for column in each if column is not None}
         if len(columns) > 1:
             raise ValueError(f"The estimators disagree on {name}: {listed(sorted(columns))}.")
-        found |= {name: column for column in columns}
+        found |= {name: columns.pop()} if columns else {}
     return found
 
 

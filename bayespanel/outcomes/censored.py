@@ -159,12 +159,14 @@ class CensoredOutcome(BinaryOutcome):
 
     @cached_property
     def time_curve(self) -> TimeCurve:
-        """Its periods have equally many events. Its origin is where the data fix it best."""
+        """Its knots are at quantiles of the events, and its origin where the data fix it best."""
         trials, curvature = self.trials, self._null_curvature
         log_time = np.log(np.asarray(trials.time))
         events = log_time[(trials.response == EVENT) & (trials.weight > 0)]
         count = np.clip(len(events) // EVENTS_A_PERIOD, 1, MOST_PERIODS)
-        knots = np.unique(np.quantile(events, np.arange(1, count) / count, method="lower"))
+        # The last period is long, and is where competing events level the curve off.
+        shares = [*np.arange(1, count) / count, *[0.95] * (len(events) >= 10 * EVENTS_A_PERIOD)]
+        knots = np.unique(np.quantile(events, shares, method="lower"))
         curve = TimeCurve(knots[(knots > events.min()) & (knots < events.max())], np.zeros(1))
         origin = np.average(curve.ramps(trials.time), axis=0, weights=curvature)
         spread = np.cov(log_time, logit(self._null_risk), aweights=curvature, ddof=0)

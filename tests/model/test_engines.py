@@ -127,8 +127,8 @@ def test_the_door_refuses_impossible_weights(engine, weights):
 @pytest.mark.parametrize("weight", [1.0, 2.5])
 def test_kernels_return_even_if_nan_gets_past_the_door(weight):
     load_kernels()
-    data = laid_out(posed(10, 30, sample_weight=np.full(10, weight)))[0]
-    chain = Chain(data, HORSESHOE, seed=0)
+    data, layout = laid_out(posed(10, 30, sample_weight=np.full(10, weight)))
+    chain = Chain(data, layout, HORSESHOE, seed=0)
     data.columns[2, 4] = np.nan
     with pytest.raises(FloatingPointError, match="overflowed"):
         chain.run(data, 5)

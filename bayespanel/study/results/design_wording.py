@@ -56,11 +56,10 @@ def across_sites(table: pd.DataFrame, panel: Any, is_left_out: bool) -> list[str
     for name, (title, spec) in _RANGES.items():
         if name in table and len(known := table.dropna(subset=[name, f"{name}_lower"])) > 1:
             low, high = known[name].min(), known[name].max()
-            beyond = (
-                ""
-                if parts or high == low
-                else f" (SD {_true_spread(known, name):{spec}} beyond chance)"
-            )
+            if high == low:
+                parts.append(f"{title} is {low:{spec}} at each")
+                continue
+            beyond = "" if parts else f" (SD {_true_spread(known, name):{spec}} beyond chance)"
             parts.append(f"{title} runs from {low:{spec}} to {high:{spec}}{beyond}")
     lead = "With each site left out in turn" if is_left_out else "From site to site"
     sentences = [
