@@ -18,6 +18,8 @@ from bayespanel.model.engines.embedded.arithmetic import bounded_exp, unit_log1p
 from bayespanel.model.engines.embedded.polya_gamma import polya_gamma
 
 MOVES = ["hamiltonian", "partial_hamiltonian", "sweep", "swap", "tau", "tail", "bend"]
+OF_DESIGNS = ["sweep_in_sets", "sites_alone", "times_alone", "all_continuous_sites"]
+TOGETHER = ["all_weighted", "ridge", "all_in_sets", "all_times_sites"]
 # Each is a slip that leaves the sampler running and looking healthy.
 FAULTS = [
     ("hamiltonian.py", "log_ratio = leapfrog(", "log_ratio = work.position[2 * count] + leapfrog("),
@@ -27,6 +29,10 @@ FAULTS = [
     ("global_scale.py", "fixed_precision.size) * math", "fixed_precision.size - 1) * math"),
     ("tail.py", "log_ratio += 0.5 * (noise", "log_ratio += 0.0 * (noise"),
     ("bend_scale.py", "total -= sum_log1p(group.resting, growth * group.information)", "pass"),
+    ("sweep.py", "proposed - current - assumed", "proposed - current + assumed"),
+    ("extras.py", "gain -= precision * change * (extras.site[s] + 0.5 * change)", "pass"),
+    ("extras.py", "layout.events[k] * (log_slopes[k] - old)", "0.0"),
+    ("extras.py", "standard_gamma(0.5 * count)", "standard_gamma(0.5 * count + 1)"),
 ]
 
 
@@ -37,13 +43,13 @@ def run_python(*arguments, **environment):
     return done
 
 
-def joint_distribution_test(moves, **environment):
+def joint_distribution_test(moves, replicates=20_000, **environment):
     script = Path(__file__).with_name("joint_distribution.py")
-    return json.loads(run_python(script, 20_000, *moves, **environment).stdout)
+    return json.loads(run_python(script, replicates, *moves, **environment).stdout)
 
 
 def test_every_move_keeps_the_joint_distribution():
-    for move, (worst, moved) in joint_distribution_test([*MOVES, "all_weighted", "ridge"]).items():
+    for move, (worst, moved) in joint_distribution_test(MOVES + OF_DESIGNS + TOGETHER).items():
         assert moved > 0.5, move
         assert worst < 4, move
 
@@ -55,7 +61,9 @@ def test_a_broken_move_is_caught(tmp_path):
         assert path.read_text(encoding="utf-8").count(right) == 1
         path.write_text(path.read_text(encoding="utf-8").replace(right, wrong), encoding="utf-8")
     environment = {"PYTHONPATH": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
-    for move, (worst, _) in joint_distribution_test(MOVES, **environment).items():
+    for move, (worst, _) in joint_distribution_test(
+        MOVES + OF_DESIGNS, 5_000, **environment
+    ).items():
         assert worst > 6, move
 
 

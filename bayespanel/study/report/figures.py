@@ -55,6 +55,8 @@ def _np_roc(result: Study, ax: Axes | None) -> Axes | None:
     )
     for name, evaluation in result.evidence.evaluations.items():
         scores, is_case, _ = evaluation.data.pooled(evaluation.data.evidence_nats)
+        if name == "baseline" and not result.record.covariates:
+            continue  # it ranks nobody
         fair = np.tile(evaluation.data.outcome.fair, evaluation.data.repeats)
         ax = np_roc_from_scores(
             scores[is_case & fair],

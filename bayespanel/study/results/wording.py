@@ -252,7 +252,7 @@ def methods(record: Record, panel: Any, found: Assessment | None, tables: Mappin
     lacking = f"We excluded {counted(record.n_without_covariates, 'row')} that lacked a covariate. "
     lacking *= bool(record.n_without_covariates)
     text = (
-        f"We analysed {counted(record.n_markers, 'marker')} in {participants(record)} with "
+        f"We analysed {counted(record.n_markers, 'marker')} in {participants(record)}, using "
         f"bayespanel {record.versions['bayespanel']} (seed {settings.random_state}). {lacking}"
         f"{transform}; markers' missing values were replaced by the median and "
         "markers were standardised, using training subjects only. We fitted "

@@ -114,7 +114,7 @@ def _of_classes(trial: Trial) -> dict[str, Any]:
 def by_site(outcome: Any, scores: np.ndarray, calls: np.ndarray | None) -> pd.DataFrame:
     """Scores are log odds, or predictions whose `calls` say who is outside the interval."""
     rows = {}
-    for site in np.unique(outcome.site):
+    for site in sorted(set(outcome.site), key=lambda name: (name.isdigit() * len(name), name)):
         own = outcome.site == site
         if hasattr(outcome, "is_case"):
             trial = Trial.of(outcome, scores, calls).take(own)
