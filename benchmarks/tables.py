@@ -31,21 +31,29 @@ def _public(name: str, control: object, folder: Path, log: bool = False) -> Tabl
     return _z_scored(np.log(table) if log else table), is_case
 
 
-def simulated(subjects: int, markers: int, effects: list[float], seed: int = 0) -> Table:
-    """Markers correlated at 0.3 in blocks of ten; the first few blocks hold one effect each."""
+def simulated(
+    subjects: int, markers: int, effects: list[float], seed: int = 0, correlation: float = 0.3
+) -> Table:
+    """Markers correlated in blocks of ten; the first few blocks hold one effect each."""
     rng = np.random.default_rng(seed)
     values = rng.standard_normal((subjects, markers // 10 + 1))[:, np.arange(markers) // 10]
-    values *= 0.3**0.5
-    values += rng.normal(0, 0.7**0.5, values.shape)
+    values *= correlation**0.5
+    values += rng.normal(0, (1 - correlation) ** 0.5, values.shape)
     risk = expit(values[:, 10 * np.arange(len(effects))] @ effects)
     values -= values.mean(axis=0)
     values /= values.std(axis=0, ddof=1)
     return values, (rng.random(subjects) < risk).astype(int)
 
 
+def collinear(subjects: int, markers: int, seed: int = 0) -> Table:
+    """Blocks of ten markers are correlated at 0.95, and the first four hold one effect each."""
+    return simulated(subjects, markers, [1.2, -1.0, 0.8, -0.5], seed, correlation=0.95)
+
+
 LOADERS: dict[str, Callable[[Path], Table]] = {
     "wisconsin": _wisconsin,
     "simulated_789x24": lambda _: simulated(789, 24, [0.5, -0.3, 0.2]),
+    "collinear_600x60": lambda _: collinear(600, 60),
     "alzheimer_csf": partial(_public, "alzheimer_csf", "Control"),
     "lung_gcms": partial(_public, "lung_gcms", 0),
     "cancerseek_logs": partial(_public, "cancerseek", "Normal", log=True),

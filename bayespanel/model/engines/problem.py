@@ -52,7 +52,7 @@ class Rows(NamedTuple):
     def of_sites(self, likelihood: Likelihood) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each site's share of the weight, its rough intercept, and what the data tell of that."""
         weight = np.bincount(self.block, self.weight)
-        overall = np.average(self.response, weights=self.weight)
+        overall = (self.weight @ self.response + 0.5) / (weight.sum() + 1)
         mean = (np.bincount(self.block, self.weight * self.response) + overall) / (weight + 1)
         return weight / weight.sum(), likelihood.link(mean), weight * likelihood.variance(mean)
 

@@ -49,7 +49,7 @@ class Findings:
     def leave_out(self, found: pd.Series, reason: str) -> list[str]:
         """Take markers out of the study, unless the user named them one by one."""
         columns = self.columns
-        hit = found.reindex(columns.index).fillna(False).astype(bool)
+        hit = found.reindex(columns.index).isin([True])
         hit &= (columns["role"] == "marker") & ~columns["named"]
         columns.loc[hit, ["role", "reason"]] = "left out", reason
         return columns.index[hit].tolist()
