@@ -25,7 +25,7 @@ class Standard(NamedTuple):
 STANDARDS = {
     "posterior": Standard(1.01, 400, None),
     # At an ESS of 100, Monte Carlo error is a tenth of a prediction's posterior spread.
-    "predictions": Standard(1.05, 100, 200),
+    "predictions": Standard(1.05, 100, 100),
 }
 SCREENED_SUBJECTS = 300
 EXAMINED = 24

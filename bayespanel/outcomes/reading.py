@@ -94,6 +94,8 @@ def read_continuous(
             "The outcome is missing (NaN), infinite or not a number at positions "
             f"{listed(np.flatnonzero(invalid))}. Correct it, or remove those subjects."
         )
+    if not len(values):
+        raise ValueError("The outcome has 0 samples. Give it one value a subject.")
     outcome = ContinuousOutcome(
         response=values,
         subject=subjects_of(groups, y),

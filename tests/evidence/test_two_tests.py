@@ -69,7 +69,7 @@ def test_mcnemars_test_and_net_benefit_among_those_with_both_results():
         assert found[name].p_value == pytest.approx(mcnemar(pd.crosstab(*calls), exact=True).pvalue)
         rates[name] = calls[0].mean() - calls[1].mean()
     assert found["sensitivity"].p_value < 0.05
-    benefit = 0.1 * rates["sensitivity"] - 0.9 * 0.2 / 0.8 * rates["specificity"]
+    benefit = 0.2 * rates["sensitivity"] - 0.8 * 0.2 / 0.8 * rates["specificity"]
     assert found["net_benefit"].difference.value == pytest.approx(benefit)
 
 

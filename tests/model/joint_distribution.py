@@ -15,9 +15,10 @@ from scipy.special import expit
 
 from bayespanel import TimeToEvent
 from bayespanel.model.engines.embedded.chain import Chain
+from bayespanel.model.engines.embedded.digest import digest_of
 from bayespanel.model.engines.embedded.extras import with_extras
-from bayespanel.model.engines.embedded.sets import likelihood_of
-from bayespanel.model.engines.embedded.state import laid_out
+from bayespanel.model.engines.embedded.sets import conditional_of
+from bayespanel.model.engines.embedded.state import EXACT_EVERY, laid_out
 from bayespanel.model.engines.embedded.tuning import set_pool
 from bayespanel.model.engines.problem import Problem, Shrinkage
 from bayespanel.outcomes.censored import TimeCurve
@@ -39,6 +40,7 @@ MOVES = {
     "bend": ([1, 0, 0, 0, 0, 0, 4], 0.0),
     "all_weighted": ([1, 2, 1, 4, 1, 2, 2], 1.5),
     "ridge": ([1, 2, 1, 0, 0, 0, 3], 0.0),
+    "shortcut": ([1, 1, 1, 2, 1, 0, 1], 1.5),
     "sweep_in_sets": ([3, 0, 1, 0, 0, 0, 0], 0.0),
     "sites_alone": ([1, 0, 0, 0, 0, 0, 0], 0.0),
     "times_alone": ([1, 0, 0, 0, 0, 0, 0], 0.0),
@@ -117,7 +119,7 @@ def draw_outcome(move, chain, data, rng):
         chain.extras.noise_precision[0], data.outcome[:SUBJECTS] = sigma**-2, rng.normal(eta, sigma)
     elif "sets" in move:
         # The case of each set must stand first, so it changes places with whoever is there.
-        sets = likelihood_of(data)
+        sets = conditional_of(data)
         drawn = np.flatnonzero(sets.simulate(chain.state.eta, rng)[:SUBJECTS])
         cases, first = drawn[np.argsort(sets.sets[drawn])], np.arange(len(drawn))
         order = np.arange(len(data.outcome))
@@ -135,7 +137,8 @@ def changes(move, replicates):
     ladder = chain.tuning.ladder
     ladder.chance[:] = np.linspace(0.3, 1, len(ladder.chance))
     chain.tuning = tuning = chain.tuning._replace(ladder=ladder._replace(sweep_chance=0.0))
-    tuning.mix[:], tuning.active_above[0] = MOVES[move]
+    tuning.mix[:EXACT_EVERY], tuning.active_above[0] = MOVES[move]
+    tuning.mix[EXACT_EVERY], digest = 1 + (move == "shortcut"), None
     tuning.step_size[0], tuning.centre[1:] = 0.35, 0.3
     set_pool(tuning, data, np.abs(data.association))
     differences = []
@@ -155,7 +158,9 @@ def changes(move, replicates):
         draw_extras(chain.extras, rng)
         draw_outcome(move, chain, data, rng)
         before = statistics(chain, data)
-        chain.run(data, 1)
+        if move == "shortcut":
+            digest = digest_of(data, np.zeros((1, len(state.coef))), data.offset)
+        chain.run(data, 1, digest=digest)
         differences.append(np.subtract(statistics(chain, data), before))
     differences = np.array(differences)
     varied = differences[:, differences.std(axis=0) > 1e-9]

@@ -144,7 +144,9 @@ def test_diagnostics_agree_with_arviz():
 
 def test_loo_is_close_to_leaving_each_subject_out():
     X, y = simulate(30, 2, seed=2)
-    model = bp.PanelClassifier(marker_shape="linear").fit(X, y)
+    # A fold would choose its own limits and tau's scale, which importance sampling cannot follow.
+    fixed = {"prior": bp.RegularizedHorseshoe(global_scale=0.4), "marker_transform": "none"}
+    model = bp.PanelClassifier(marker_shape="linear", **fixed).fit(X, y)
     exact = bp.cross_evaluate(model, X, y, cv=np.arange(30)).log_likelihood_bits * np.log(2)
     loo = model.loo()
     assert loo.pareto_k.max() < 0.7

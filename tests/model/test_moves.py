@@ -19,7 +19,7 @@ from bayespanel.model.engines.embedded.polya_gamma import polya_gamma
 
 MOVES = ["hamiltonian", "partial_hamiltonian", "sweep", "swap", "tau", "tail", "bend"]
 OF_DESIGNS = ["sweep_in_sets", "sites_alone", "times_alone", "all_continuous_sites"]
-TOGETHER = ["all_weighted", "ridge", "all_in_sets", "all_times_sites"]
+TOGETHER = ["all_weighted", "ridge", "all_in_sets", "all_times_sites", "shortcut"]
 # Each is a slip that leaves the sampler running and looking healthy.
 FAULTS = [
     ("hamiltonian.py", "log_ratio = leapfrog(", "log_ratio = work.position[2 * count] + leapfrog("),

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numba
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import optimize, stats
 from support import assert_within_errors
@@ -14,11 +15,17 @@ from bayespanel.model.engines.embedded.state import Scratch, State, laid_out
 from bayespanel.model.engines.problem import Problem, Shrinkage
 from bayespanel.outcomes.likelihood import Likelihood
 from bayespanel.outcomes.newton import newton_fit
-from bayespanel.outcomes.reading import read_outcome
+from bayespanel.outcomes.reading import designed, read_continuous, read_outcome
 
 ROWS = 37  # not a whole number of vectors
-# One outcome for each likelihood.
+# One outcome for each likelihood. The others take no free weights, or have no one curvature a row.
 OUTCOMES = [read_outcome(np.arange(ROWS) % 3 == 0)]
+OTHERS = [
+    read_continuous(np.sin(np.arange(ROWS))),
+    designed(
+        OUTCOMES[0], matched_sets=pd.Series((np.arange(ROWS) + np.isin(range(ROWS), [8, 35])) // 3)
+    ),
+]
 WEIGHTS = np.resize([1, 0.25, 2, 0, 1 / 3, 7.5, 1], ROWS)
 OFFSETS = np.sin(np.arange(ROWS)) - 0.5
 DESIGN = np.random.default_rng(0).standard_normal((ROWS, 6)).astype(np.float32)
@@ -65,7 +72,25 @@ def fit(outcome, design):
 
 
 def test_every_likelihood_is_listed():
-    assert {type(each.likelihood) for each in OUTCOMES} == set(Likelihood.__subclasses__())
+    listed = {type(each.trials.likelihood) for each in OUTCOMES + OTHERS}
+    assert listed == set(Likelihood.__subclasses__())
+
+
+@pytest.mark.parametrize("other", OTHERS, ids=["normal", "conditional"])
+def test_the_other_likelihoods_agree_with_their_densities(other):
+    likelihood, _, response, weight, *_ = other.trials
+    near = likelihood.expand(response, ETA, weight)
+    exact = gradient(lambda eta: likelihood.log_density(response, eta) @ weight, ETA)
+    np.testing.assert_allclose(near.score, exact, atol=1e-7)
+    drawn = likelihood.simulate(np.tile(ETA, (20_000, 1)), np.random.default_rng(0))
+    assert_within_errors(drawn.mean(axis=0), likelihood.mean(ETA), stats.sem(drawn) + 1e-3, 4.5)
+
+    coef = np.linspace(-1, 1, 7)
+    data = laid_out(Problem(DESIGN, other, 1, 2.0, 1.5, SLAB))[0]
+    density, residuals = _density_and_residuals(data, coef @ data.columns)
+    near = likelihood.expand(response, DESIGN @ coef[1:] + coef[0], weight)
+    assert density == pytest.approx(likelihood.least_loss(response * 1.0, weight) - near.loss)
+    np.testing.assert_allclose(data.columns[1:, :ROWS] @ residuals, near.score @ DESIGN, atol=1e-3)
 
 
 def test_the_expansion_is_of_the_density(outcome):

@@ -106,7 +106,7 @@ def test_default_target_leaves_cases_to_learn_from(cases, levels):
     ],
 )
 def test_refused_before_sampling(monkeypatch, options, message):
-    monkeypatch.delattr(bp.PanelClassifier, "fit")
+    monkeypatch.setattr(bp.PanelClassifier, "fit", None)
     with pytest.raises(ValueError, match=message):
         bp.run_study(study_table(), **{"outcome": "group", "case": "case"} | options)
 

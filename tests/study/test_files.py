@@ -41,7 +41,7 @@ def test_an_input_where_a_result_would_go_is_refused_before_sampling(tmp_path, m
     (tmp_path / "tables").mkdir()
     study_table().to_csv(tmp_path / name, index=False)
     before = (tmp_path / name).read_bytes()
-    monkeypatch.delattr(bp.PanelClassifier, "fit")
+    monkeypatch.setattr(bp.PanelClassifier, "fit", None)
     with pytest.raises(FileExistsError, match="is an input"):
         quick_study(tmp_path / name, out=tmp_path, overwrite=True)
     assert (tmp_path / name).read_bytes() == before

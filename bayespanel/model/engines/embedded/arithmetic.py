@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from .compiler import inlined, kernel
-from .state import Data, State
+from .state import Data, Scratch, State
 
 _TAYLOR = tuple(1.0 / math.factorial(power) for power in range(13, -1, -1))
 _ATANH = tuple(1.0 / power for power in range(27, 0, -2))
@@ -82,6 +82,16 @@ def add_columns(
         wc, wd = real(weights[j + 2]), real(weights[j + 3])
         for i in range(total.size):
             total[i] += wa * a[i] + wb * b[i] + wc * c[i] + wd * d[i]
+
+
+@kernel
+def set_predictor(eta: np.ndarray, data: Data, coef: np.ndarray, work: Scratch) -> None:
+    whole = coef.size & ~3
+    for i in range(eta.size):
+        eta[i] = 0.0
+    add_columns(eta, data.columns, work.every_column[:whole], coef)
+    for j in range(whole, coef.size):
+        add_column(eta, data.columns[j], coef[j])
 
 
 @kernel

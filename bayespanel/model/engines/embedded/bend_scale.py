@@ -112,11 +112,12 @@ def bend_scale_moves(
     tuning: Tuning,
     work: Scratch,
     count: int,
+    backwards: bool,
 ) -> None:
     """Take `count` Metropolis steps in the log of each of the two scales."""
     information = _INFORMATION_SHARE * tuning.information[0]
     for turn in range(2):
-        group = _divide(rng, data, prior, state, work, turn == 0, information)
+        group = _divide(rng, data, prior, state, work, turn == backwards, information)
         growth, stride = 1.0, 4.0 / math.sqrt(1.0 + group.on.size)
         current = _log_density(data, prior, state, work, group, growth)
         for _ in range(count):

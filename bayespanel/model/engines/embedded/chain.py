@@ -1,4 +1,4 @@
-"""One chain: its starting point, its warm-up, and its draws."""
+"""One chain: its starting point and its draws."""
 
 from typing import NamedTuple
 
@@ -6,15 +6,16 @@ import numpy as np
 
 from ....runtime.cores import stop_if_abandoned
 from ..problem import Shrinkage
-from . import tuning as rules
+from .digest import Shortcut
 from .extras import starting_extras, with_extras
 from .iteration import RECORDED, advance
-from .ladder import set_chances
 from .likelihood import rough_intercept
-from .state import ROUNDS, SWAPS, Data, Extras, Layout, Scratch, State, isolated
+from .state import Data, Extras, Layout, Scratch, State, Tuning, isolated
+from .tuning import Costs, initial_tuning
 
 # Between returns to Python, where Ctrl-C is noticed. In the tail of tau a block is far slower.
 BLOCK_NANOSECONDS = 1e7
+NO_MOMENTS = np.zeros((0, 4))
 
 
 class Block(NamedTuple):
@@ -27,7 +28,9 @@ class Block(NamedTuple):
 class Chain:
     """It does not hold the data, so that it is small enough to pass between processes."""
 
-    def __init__(self, data: Data, layout: Layout, prior: Shrinkage, seed: int) -> None:
+    def __init__(
+        self, data: Data, layout: Layout, prior: Shrinkage, seed: int, tuning: Tuning | None = None
+    ) -> None:
         self.prior, self.layout = prior, layout
         self.rng = np.random.default_rng(seed)
         self.extras = starting_extras(layout, self.rng)
@@ -43,33 +46,39 @@ class Chain:
             slab_precision=np.array([prior.has_slab / prior.slab_scale**2]),
             eta=np.zeros(len(data.outcome)),
         )
-        self.tuning = rules.initial_tuning(data, prior)
+        self.tuning = tuning or initial_tuning(data, prior)
 
-    def _lay_out(self, data: Data) -> tuple[Data, Scratch]:
-        """The state is laid out anew too, as the chain may have come from another process."""
+    def own(self, data: Data) -> Data:
+        return with_extras(data, self.layout, self.extras)
+
+    def run(
+        self,
+        data: Data,
+        draws: int,
+        thin: int = 1,
+        digest: Data | None = None,
+        moments: np.ndarray = NO_MOMENTS,
+    ) -> Block:
+        """Warm-up gives `moments` to add to."""
+        # The state is laid out anew, as the chain may have come from another process.
         self.state = State._make(map(isolated, self.state))
         self.extras = Extras._make(map(isolated, self.extras))
-        return with_extras(data, self.layout, self.extras), Scratch.for_data(data)
-
-    def run(self, data: Data, draws: int, thin: int = 1) -> Block:
-        return self._advance(*self._lay_out(data), draws, thin, np.zeros((0, 4)))
-
-    def _advance(
-        self, data: Data, work: Scratch, draws: int, thin: int, moments: np.ndarray
-    ) -> Block:
+        data, work = self.own(data), Scratch.for_data(data)
+        shortcut = Shortcut(data, self.state, work, self.state)
+        shortcut = shortcut if digest is None else Shortcut.of(digest, self.state, self.extras)
         n_columns, n_fixed = len(data.columns), len(data.fixed_precision)
         coefs = np.empty((draws, n_columns), np.float32)
         prior_sds = np.empty((draws, n_columns - n_fixed), np.float32)
         records = np.empty((draws, len(RECORDED)))
         ends = np.cumsum([len(part) for part in self.extras])
         extras = np.empty((draws, ends[-1]))
-        cost = rules.Costs.estimate(self.tuning, data, self.state).iteration(self.tuning.mix)
+        cost = Costs.estimate(self.tuning, data, self.state).iteration(self.tuning.mix)
         total, length = draws * thin, int(BLOCK_NANOSECONDS / cost) + 1
         for first in range(0, total, length):
             stop_if_abandoned()
             advance(
                 *(self.rng, data, self.prior, self.state, self.tuning, work),
-                *(self.layout, self.extras),
+                *(self.layout, self.extras, shortcut),
                 (first, min(first + length, total), thin),
                 *(moments, coefs, prior_sds, records, extras),
             )
@@ -80,32 +89,3 @@ class Chain:
                 )
         named = dict(zip(RECORDED, records.T, strict=True))
         return Block(coefs, prior_sds, named, Extras(*np.split(extras, ends[:-1], axis=1)))
-
-    def _window(self, data: Data, work: Scratch, length: int) -> tuple[Block, np.ndarray]:
-        moments = np.zeros((len(self.tuning.scale), 4))
-        block = self._advance(data, work, length, 1, moments)
-        self.tuning.step_size[0] = np.exp(np.log(block.records["step_size"][length // 3 :]).mean())
-        return block, moments
-
-    def warm_up(self, data: Data) -> None:
-        """Find the bulk of the posterior, then learn its scales, then settle the step size."""
-        prior, tuning, (data, work) = self.prior, self.tuning, self._lay_out(data)
-        path_length = rules.PATH_IN_WIDTHS
-        for length in 20, 30:
-            block, _ = self._window(data, work, length)
-            rules.set_geometry(tuning, data, block.coefs[-10:])
-            rules.set_active_share(tuning, data, prior, self.state, block.prior_sds[-10:])
-            rules.set_steps(tuning, min(path_length, 32 * tuning.step_size[0]))
-            rules.set_mix(tuning, data, prior, self.state, handover_rate=1e-3)
-        for length in 50, 100:
-            block, moments = self._window(data, work, length)
-            path_length = rules.set_scales(tuning, data, moments)
-            rules.set_steps(tuning, path_length)
-            rules.set_pool(tuning, data, np.square(block.coefs).mean(axis=0))
-            rules.set_active_share(tuning, data, prior, self.state, block.prior_sds[::5])
-        set_chances(tuning.ladder, block.records["tau"])
-        swaps = max(tuning.mix[ROUNDS] * tuning.mix[SWAPS], 1)
-        handover_rate = block.records["handovers"].mean() / swaps
-        self._window(data, work, 40)
-        rules.set_steps(tuning, path_length)
-        rules.set_mix(tuning, data, prior, self.state, handover_rate)

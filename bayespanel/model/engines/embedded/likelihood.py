@@ -9,6 +9,8 @@ import math
 import numpy as np
 
 from ....outcomes.binary import LOGISTIC
+from ....outcomes.continuous import GAUSSIAN
+from ....outcomes.likelihood import Likelihood
 from . import sets
 from .arithmetic import bounded_exp, rough_expit, unit_log1p
 from .compiler import inlined, kernel
@@ -101,6 +103,13 @@ def augment(
         kappa[i] = data.weight[i] * (data.outcome[i] - 0.5) - omega[i] * data.offset[i]
 
 
+def likelihood_of(data: Data) -> Likelihood:
+    """In NumPy. The normal one has a precision of 1."""
+    if data.likelihood == CONDITIONAL_CODE:
+        return sets.conditional_of(data)
+    return GAUSSIAN if data.likelihood == GAUSSIAN_CODE else LOGISTIC
+
+
 def augmentation_draws(data: Data) -> float:
     """How many random variates `augment` takes."""
     is_logistic = data.likelihood == LOGISTIC.code
@@ -113,7 +122,7 @@ def working_weights(data: Data, eta: np.ndarray | float) -> np.ndarray:
     if data.likelihood == GAUSSIAN_CODE:
         return np.broadcast_to(data.weight * data.noise_precision, eta.shape)
     if data.likelihood == CONDITIONAL_CODE:
-        within = sets.likelihood_of(data)
+        within = sets.conditional_of(data)
         return data.weight * (within.variance(within.mean(eta)) + 1e-6)
     return data.weight * (LOGISTIC.variance(LOGISTIC.mean(eta)) + 1e-6)
 

@@ -16,6 +16,7 @@ from .chain import Block, Chain
 from .compiler import cache_folder
 from .rows import distinct
 from .state import CONDITIONAL_CODE, GAUSSIAN_CODE, laid_out
+from .warm_up import WarmUp
 
 
 def run_one_iteration() -> None:
@@ -45,30 +46,28 @@ def load_kernels() -> None:
         run_one_iteration()
 
 
-def _continue_chain(
-    chain: Chain | int, parcel: Parcel, prior: Shrinkage, draws: int, thin: int
-) -> tuple[Chain, Block]:
+def _continue_chain(chain: Chain, parcel: Parcel, draws: int, thin: int) -> tuple[Chain, Block]:
     load_kernels()
-    data, layout = parcel.content
-    if isinstance(chain, int):
-        chain = Chain(data, layout, prior, seed=chain)
-        chain.warm_up(data)
+    data, digest = parcel.content
     # The chain is returned because, on another backend, this is a copy of it.
-    return chain, chain.run(data, draws, thin)
+    return chain, chain.run(data, draws, thin, digest)
 
 
 class EmbeddedSampler:
     max_draws = 32_000
 
     def __init__(self, problem: Problem, seeds: list[int], n_jobs: int | None) -> None:
-        self.problem, self.n_jobs = problem, n_jobs
+        self.problem, self.seeds, self.n_jobs = problem, seeds, n_jobs
         rows, is_matched = problem.checked_rows(), problem.likelihood.code == CONDITIONAL_CODE
-        self.data = Parcel(laid_out(problem, rows if is_matched else distinct(rows)))
-        self.chains: list[Chain | int] = list(seeds)  # a seed stands for a chain not yet started
+        self.data, self.layout = laid_out(problem, rows if is_matched else distinct(rows))
+        self.chains: list[Chain] = []
 
     def sample(self, draws: int, thin: int) -> Draws:
-        prior = self.problem.shrinkage
-        tasks = [(chain, self.data, prior, draws, thin) for chain in self.chains]
+        if not self.chains:
+            load_kernels()
+            warm = WarmUp(self.data, self.layout, self.problem.shrinkage, self.seeds)
+            self.chains, self.parcel = warm.chains, Parcel((self.data, warm.digest))
+        tasks = [(chain, self.parcel, draws, thin) for chain in self.chains]
         results = run_tasks(_continue_chain, tasks, n_jobs=self.n_jobs, label="Posterior")
         self.chains = [chain for chain, _ in results]
         return Draws.of_chains([self._named(block) for _, block in results])

@@ -62,6 +62,6 @@ def stand_in(data: Data, eta: np.ndarray, omega: np.ndarray, kappa: np.ndarray) 
         kappa[i] = data.outcome[i] - data.odds[i] + omega[i] * eta[i]
 
 
-def likelihood_of(data: Data) -> Conditional:
+def conditional_of(data: Data) -> Conditional:
     sets = np.concatenate(list(map(np.arange, np.diff(data.starts))))
     return Conditional(np.resize(sets, len(data.weight)), data.weight > 0)

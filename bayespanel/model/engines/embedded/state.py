@@ -157,7 +157,7 @@ class Tuning(NamedTuple):
     ladder: Ladder
 
 
-ROUNDS, TRAJECTORIES, SWEEP_EVERY, SWAPS, TAU_STEPS, TAIL_TURNS, BEND_STEPS = range(7)
+ROUNDS, TRAJECTORIES, SWEEP_EVERY, SWAPS, TAU_STEPS, TAIL_TURNS, BEND_STEPS, EXACT_EVERY = range(8)
 
 
 class Scratch(NamedTuple):

@@ -163,11 +163,11 @@ def gibbs_sweep(
     state: State,
     work: Scratch,
     chosen: np.ndarray,
+    backwards: bool,
 ) -> None:
-    is_exact = data.likelihood != CONDITIONAL_CODE
-    if is_exact:
+    if data.likelihood != CONDITIONAL_CODE:
         augment(rng, data, state.eta, work.omega, work.kappa)
-        _redraw_columns(rng, data, prior, state, work, chosen, not is_exact)
+        _redraw_columns(rng, data, prior, state, work, chosen, backwards)
         return
     current = log_likelihood(data, state.eta)
     for stop in range(1 + int(rng.random() * _BLOCK), chosen.size + _BLOCK, _BLOCK):

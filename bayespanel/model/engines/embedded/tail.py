@@ -64,4 +64,4 @@ def tail_move(
     accept_or_stay(rng, prior, state, work, count, log_ratio)
     # The resting markers help to fit the outcome too, and would hold tau if they never changed.
     if rng.random() < ladder.sweep_chance:
-        gibbs_sweep(rng, data, prior, state, work, work.every_column)
+        gibbs_sweep(rng, data, prior, state, work, work.every_column, rng.random() < 0.5)

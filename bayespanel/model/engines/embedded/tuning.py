@@ -12,6 +12,7 @@ from ..problem import Shrinkage
 from .ladder import MAX_STEPS, build_ladder
 from .likelihood import augmentation_draws, rough_intercept, working_weights
 from .state import (
+    EXACT_EVERY,
     GAUSSIAN_CODE,
     ROUNDS,
     SWAPS,
@@ -53,7 +54,7 @@ def initial_tuning(data: Data, prior: Shrinkage) -> Tuning:
         pool=np.zeros(pool_size, np.int64),
         tickets=np.zeros(TICKETS_BY_RANK[:pool_size].sum(), np.int64),
         tickets_held=np.zeros(n_columns),
-        mix=np.array([1, 1, 1, 0, 0, tail_turns, 3 * (data.first_half < n_columns)]),
+        mix=np.array([1, 1, 1, 0, 0, tail_turns, 3 * (data.first_half < n_columns), 1]),
         ladder=build_ladder(data, prior, curvature),
     )
     set_pool(tuning, data, np.abs(data.association))
@@ -105,15 +106,16 @@ def set_steps(tuning: Tuning, path_length: float) -> None:
 
 
 def set_active_share(
-    tuning: Tuning, data: Data, prior: Shrinkage, state: State, prior_sds: np.ndarray
+    tuning: Tuning, data: Data, prior: Shrinkage, states: list[State], prior_sds: np.ndarray
 ) -> None:
     """Let trajectories take the markers that the data have switched on, and some dozens more."""
     n_fixed = len(data.fixed_precision)
-    local = state.local_variance[n_fixed:]
+    local = np.array([state.local_variance[n_fixed:] for state in states])
     freedom = prior_sds.astype(float) ** 2 * tuning.information[n_fixed:] / INFORMATION_SHARE
     wanted = 56 + 1.5 * (freedom / (1 + freedom)).sum(axis=1).mean()
     tuning.active_above[0] = 0.0
-    if prior.has_local and len(local) > 1.5 * wanted:
+    if prior.has_local and local.shape[1] > 1.5 * wanted:
+        wanted *= len(states)
         log_threshold = brentq(lambda t: (local / (local + np.exp(t))).sum() - wanted, -200, 200)
         tuning.active_above[0] = np.exp(log_threshold)
 
@@ -125,8 +127,9 @@ class Costs(NamedTuple):
     heavy_rows: float  # what weights above 1 add to a sweep
 
     @classmethod
-    def estimate(cls, tuning: Tuning, data: Data, state: State) -> "Costs":
-        n_columns, n_subjects = data.columns.shape
+    def estimate(cls, tuning: Tuning, data: Data, state: State, rows: int = 0) -> "Costs":
+        """With `rows`, for a digest of so many."""
+        n_columns, n_subjects = len(data.columns), rows or len(data.outcome)
         local = state.local_variance
         active = (local / (local + tuning.active_above[0])).sum() + len(data.fixed_precision)
         step = 150 + 0.5 * n_subjects + active * (5 + 0.06 * n_subjects)
@@ -134,13 +137,27 @@ class Costs(NamedTuple):
             trajectory=(tuning.steps[0] + 4) * step + 60 * active + 4 * n_columns,
             sweep=40 * n_subjects + n_columns * (40 + 0.2 * n_subjects),
             swap=40 + n_subjects,
-            heavy_rows=40 * (augmentation_draws(data) - data.n_subjects),
+            heavy_rows=0 if rows else 40 * (augmentation_draws(data) - data.n_subjects),
         )
 
     def iteration(self, mix: np.ndarray) -> float:
         one_round = mix[TRAJECTORIES] * self.trajectory + mix[SWAPS] * self.swap
         one_round += self.heavy_rows / max(mix[SWEEP_EVERY], 1)
         return mix[ROUNDS] * one_round + self.sweep
+
+
+def shortcut_gain(tuning: Tuning, data: Data, state: State) -> float:
+    """How many times quicker an iteration on a digest would be, with its check."""
+    n_columns, n_subjects = data.columns.shape
+    rank = (n_columns + data.first_half) // 2
+    exact, short = (Costs.estimate(tuning, data, state, n).iteration(tuning.mix) for n in (0, rank))
+    return exact / (short + n_subjects * (6 + 0.12 * n_columns))
+
+
+def set_shortcuts(tuning: Tuning, gain: float, acceptance: float) -> None:
+    """Exact iterations go on, to leave any tail where the digest is poor."""
+    pays = gain * acceptance / (2 - acceptance) > 1.2
+    tuning.mix[EXACT_EVERY] = round(gain * (8 if acceptance > 0.9 else 2)) if pays else 1
 
 
 def set_mix(
