@@ -12,9 +12,9 @@ from tables import LOADERS, simulated
 from timing import cpu_seconds, show
 
 import bayespanel as bp
-from bayespanel.model.engines.embedded.chain import Chain
 from bayespanel.model.engines.embedded.sampler import EmbeddedSampler, load_kernels
 from bayespanel.model.engines.embedded.state import laid_out
+from bayespanel.model.engines.embedded.warm_up import WarmUp
 from bayespanel.model.engines.problem import Problem, Rows
 from bayespanel.outcomes.censored import TimeCurve
 from bayespanel.outcomes.reading import designed, read_continuous, read_outcome
@@ -224,9 +224,8 @@ def _design_ranks(design: str, seed: int) -> dict[str, int]:
     data, layout = laid_out(problem, rows)
     layout.site_share[:] = 0.2  # a study weighs sites by their events, which a prior cannot know
     load_kernels()
-    chain = Chain(data, layout, prior, seed)
-    chain.warm_up(data)
-    block = chain.run(data, RANKED_AMONG, thin=30)
+    warm = WarmUp(data, layout, prior, [4 * seed + k for k in range(4)])
+    block = warm.chains[0].run(data, RANKED_AMONG, 20, warm.digest)
     drawn = EmbeddedSampler(problem._replace(time_curve=None), [], None)._named(block)[0]
     drawn["time_slope"] = np.exp(block.extras.log_time_slope)
     return {

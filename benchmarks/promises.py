@@ -104,7 +104,7 @@ def violations(folder: Path) -> None:
     show(f"Broken promises among the tests released by {STUDIES} studies a population", rows)
 
 
-DESIGN_STUDIES = 300
+DESIGN_STUDIES = 200
 EIGHTY = {"sensitivity": 0.8}
 DESIGNS = {
     "40% censored": (cohorts.Censored(300), EIGHTY),
@@ -133,7 +133,7 @@ def designs(_: Path) -> None:
 
 def false_leads(_: Path) -> None:
     """Tests released where no marker matters, and panels with a marker that only tells sites."""
-    rows, studies = [], DESIGN_STUDIES // 3
+    rows, studies = [], DESIGN_STUDIES // 2
     for kind in (
         cohorts.Censored,
         cohorts.Matched,

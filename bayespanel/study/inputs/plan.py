@@ -57,6 +57,7 @@ from .sides import Sides, choose_sides
 from .wild_values import name_wild_values, refuse_overflow
 
 FEWEST_IN_A_CLASS = 4
+_FIRST_DRAWS_TO_LOCK = 400
 MOST_SITES_LEFT_OUT = 20  # one at a time; more are left out in as many groups
 
 
@@ -144,7 +145,9 @@ class Plan(Result):
             size = SmallestNPC(self.targets[0], self.settings.npc_splits)
         options = self._search_options()
         kind = ProjectedRegressor if self.settings.continuous else ProjectedClassifier
-        return kind(self.model, size, cv=self.settings.inner_cv, random_state=None, **options)
+        # Its draws are not reported, so it needs only as many as convergence takes.
+        model = self.model.set_params(draws=min(self.settings.draws, _FIRST_DRAWS_TO_LOCK))
+        return kind(model, size, cv=self.settings.inner_cv, random_state=None, **options)
 
     def locking_procedure(self, method: Method) -> Any:
         kind: Any = GreyZoneClassifier if len(self.targets) == 2 else NeymanPearsonClassifier
