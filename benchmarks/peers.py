@@ -98,7 +98,6 @@ def nutpie_for_design(problem):
 
 
 def numpyro_sampler(X: np.ndarray, y: np.ndarray):
-    import jax
     import numpyro
     from numpyro import distributions as dist
     from numpyro.infer import MCMC, NUTS
@@ -120,6 +119,12 @@ def numpyro_sampler(X: np.ndarray, y: np.ndarray):
         mcmc.run(key)
         return [mcmc.get_samples()[name] for name in Run._fields[:3]]
 
+    return _by_jax(chain)
+
+
+def _by_jax(chain):
+    import jax
+
     compiled = jax.jit(chain).lower(jax.random.PRNGKey(0)).compile()
 
     def sample(seed: int) -> Run:
@@ -130,6 +135,50 @@ def numpyro_sampler(X: np.ndarray, y: np.ndarray):
         return Run(*map(np.stack, zip(*chains, strict=True)), seconds)
 
     return sample
+
+
+def mclmc_sampler(X: np.ndarray, y: np.ndarray):
+    """BlackJAX's unadjusted sampler, in float32: 20,000 steps a chain, thinned to 1,000."""
+    import blackjax
+    import jax
+    import jax.numpy as jnp
+
+    design, outcome, markers = jnp.float32(X), jnp.float32(y), X.shape[1]
+
+    def parts(position):
+        intercept, log_tau, log_slab = position[:3]
+        z, log_local = jnp.split(position[3:], 2)
+        tau = global_scale(*X.shape) * jnp.exp(log_tau)
+        precision = jnp.exp(-2 * log_local) / tau**2 + jnp.exp(-log_slab)
+        return intercept, z * jax.lax.rsqrt(precision), tau
+
+    def log_density(position):
+        (intercept, coef, _), log_slab = parts(position), position[2]
+        z, log_local = jnp.split(position[3:], 2)
+        eta, logs = intercept + design @ coef, jnp.append(log_local, position[1])
+        prior = jnp.sum(logs - jax.nn.softplus(2 * logs)) - 2 * log_slab - 8 * jnp.exp(-log_slab)
+        return outcome @ eta - jax.nn.softplus(eta).sum() + prior - z @ z / 2 - intercept**2 / 8
+
+    def chain(key):
+        start_key, momentum_key, tuning_key, run_key = jax.random.split(key, 4)
+        position = 0.1 * jax.random.normal(start_key, (3 + 2 * markers,))
+        state, tuned, _ = blackjax.mclmc_find_L_and_step_size(
+            mclmc_kernel=blackjax.mcmc.mclmc.build_kernel(),
+            num_steps=20_000,
+            state=blackjax.mcmc.mclmc.init(position, log_density, momentum_key),
+            rng_key=tuning_key,
+            logdensity_fn=log_density,
+            diagonal_preconditioning=True,
+        )
+        step = blackjax.mclmc(log_density, **tuned._asdict()).step
+
+        def draw(state, keys):
+            state = jax.lax.scan(lambda now, key: (step(key, now)[0], None), state, keys)[0]
+            return state, parts(state.position)
+
+        return jax.lax.scan(draw, state, jax.random.split(run_key, (1000, 20)))[1]
+
+    return _by_jax(chain)
 
 
 def plain_stan_sampler(X: np.ndarray, y: np.ndarray):

@@ -11,6 +11,7 @@ from timing import show
 
 import bayespanel as bp
 from bayespanel.base.cautions import silenced
+from bayespanel.outcomes.reading import designed, read_outcome
 from bayespanel.runtime.blas import single_threaded_blas
 from bayespanel.study.stages.evidence import Execution
 from bayespanel.study.stages.locking import choose_test
@@ -56,8 +57,8 @@ def released_test(population, options: dict, seed: int) -> dict:
     except bp.TooFewSubjects:  # in a cohort, the number of cases is a matter of chance
         return {"method": "none"}
     with single_threaded_blas, silenced(bp.ConvergenceWarning):
-        test = choose_test(plan, Execution())
-    if not test.is_a_test:
+        test = choose_test(plan, Execution()).run(None, "")
+    if test is None or not test.is_a_test:
         return {"method": "none"}
     panel = test.panel
     if plan.settings.continuous:
@@ -150,3 +151,26 @@ def false_leads(_: Path) -> None:
         chosen = pd.Series([m for panel in panels for m in panel.markers]).value_counts()
         rows.append({"study": name, "released": len(panels)} | chosen.sort_index().to_dict())
     show("Panels with each marker. m0 and m1 matter, and m7 only tells sites apart", rows)
+
+
+def _thinned_cut(population, seed: int, target: bp.Sensitivity) -> bp.Cutoff:
+    rng = np.random.default_rng([seed, 3])
+    table = population.study(rng)
+    y = table.get("ill")
+    if y is None:
+        y = bp.TimeToEvent(table["years"], table["status"] == "event", cohorts.HORIZON)
+    outcome = designed(read_outcome(y), sampling_weights=table.get("weight"))
+    scores = table["m0"][outcome.is_case & outcome.fair].dropna()
+    return bp.np_cutoff(rng.permutation(scores)[:30], target)
+
+
+def thinning(_: Path) -> None:
+    """The cut-off alone, on one marker, so that there can be many more studies."""
+    rows, target, studies = [], bp.Sensitivity(0.8), 5000
+    for population in cohorts.Censored(300), cohorts.Censored(200), cohorts.TwoPhase(200):
+        limit = population.everyone.query("ill == 1")["m0"].quantile(target.alpha)
+        cuts = [_thinned_cut(population, seed, target) for seed in range(studies)]
+        broken = np.mean([cut.threshold > limit for cut in cuts])
+        bound = np.mean([cut.violation_bound for cut in cuts])
+        rows.append({"population": population, "broken": broken, "bound": bound})
+    show(f"Cut-offs on 30 thinned cases, {studies} studies a row", rows)

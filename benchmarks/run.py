@@ -10,7 +10,7 @@ from importlib import import_module
 from pathlib import Path
 
 TIMINGS = {
-    "study": "workflows.study",
+    "price": "price.in_lassos",
     "projection": "workflows.projection",
     "features": "features.beside_baselines",
     "scaling": "scaling.tenfold",
@@ -34,6 +34,7 @@ SIMULATIONS = {
     "studies": "studies.conclusions",
     "promises": "promises.violations",
     "design-promises": "promises.designs",
+    "thinning": "promises.thinning",
     "false-leads": "promises.false_leads",
     "prognosis": "designs.prognosis",
     "same-patients": "same_patients.specificity",

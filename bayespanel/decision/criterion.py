@@ -2,6 +2,8 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,8 +20,7 @@ from ..fitting.cohort import Cohort
 from ..fitting.covariates import training_outcome
 from ..fitting.design import at_no_site
 from ..fitting.estimators import case_scores, diagnostics_of, stated_case
-from ..runtime.checkpoints import NO_CHECKPOINTS, Checkpoints
-from ..runtime.runner import run_tasks
+from ..runtime.runner import Batch
 from ..runtime.seeds import Seed, spawn_seeds
 from .cutoff import np_cutoff
 from .held_out import number_to_hold_out, split_three_ways
@@ -179,40 +180,41 @@ def npc(
     if outcome.counted is not None:
         rows = np.flatnonzero(outcome.counted)
         cohort = Cohort(take_rows(cohort.X, rows), cohort.outcome.take(rows))
-    return compare_on_splits(named, cohort, targets, n_splits, n_jobs, random_state)
+    return on_splits(named, cohort, targets, n_splits, random_state).run(n_jobs, "NPC")
 
 
-def compare_on_splits(
+def on_splits(
     named: Mapping[Hashable, Any],
     cohort: Cohort,
     targets: tuple[Target, ...],
     n_splits: int,
-    n_jobs: int | None,
     random_state: Seed,
-    checkpoints: Checkpoints = NO_CHECKPOINTS,
-) -> NPCResult:
+) -> Batch:
+    """It gives an `NPCResult`."""
     strictest = max(targets, key=lambda t: t.min_held_out)
-    count, outcome = number_to_hold_out(cohort, strictest), cohort.outcome
-    member = outcome.is_case == strictest.protects_cases
-    share = np.average(member, weights=outcome.stands_for)
-    seeds = spawn_seeds(random_state, n_splits)
+    count, seeds = number_to_hold_out(cohort, strictest), spawn_seeds(random_state, n_splits)
     splits = [split_three_ways(cohort, strictest.protects_cases, count, seed) for seed in seeds]
     tasks = [
         (*item, cohort, *pair) for item in named.items() for pair in zip(splits, seeds, strict=True)
     ]
-    results = run_tasks(_score_split, tasks, n_jobs=n_jobs, label="NPC", checkpoints=checkpoints)
+    return Batch(_score_split, tasks, partial(_compared, cohort, targets, splits))
 
+
+def _compared(
+    cohort: Cohort, targets: tuple[Target, ...], splits: list[ThreeWaySplit], results: list
+) -> NPCResult:
+    outcome, protects_cases = cohort.outcome, targets[0].protects_cases
+    member = outcome.is_case == protects_cases
+    share = np.average(member, weights=outcome.stands_for)
     errors: dict[Hashable, list[list[float]]] = {}
-    for (scored, neutral, _), (*_, split, _) in zip(results, tasks, strict=True):
+    for (scored, neutral, _), split in zip(results, cycle(splits)):
         for name, scores in scored.items():
             held, tested = np.split(scores, [len(split.cutoff)])
             wrong = [np_cutoff(held, t).is_case(tested) == t.protects_cases for t in targets]
-            by_class = [
-                ((part > neutral) == strictest.protects_cases).mean() for part in (held, tested)
-            ]
+            by_class = [((part > neutral) == protects_cases).mean() for part in (held, tested)]
             classical = share * (1 - by_class[0]) + (1 - share) * by_class[1]
             errors.setdefault(name, []).append([*np.mean(wrong, axis=1), classical])
-    if any(len(rows) != n_splits for rows in errors.values()):
+    if any(len(rows) != len(splits) for rows in errors.values()):
         raise ValueError(
             'A path gives the names 0, 1, ... and "full". Call the other candidates otherwise.'
         )

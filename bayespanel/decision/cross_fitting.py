@@ -13,8 +13,7 @@ import numpy as np
 from ..data.splits import Fold, count_subjects, hold_out, make_folds
 from ..fitting.cohort import Cohort
 from ..fitting.estimators import diagnostics_of
-from ..runtime.checkpoints import NO_CHECKPOINTS, Checkpoints
-from ..runtime.runner import run_tasks
+from ..runtime.runner import Batch
 from ..runtime.seeds import generator, spawn_seeds
 from .cutoff import Cutoff, np_cutoff
 from .held_out import FittedCutoffs, protected_rows
@@ -57,18 +56,10 @@ def _fit_fold(estimator: Any, cohort: Cohort, fold: Fold, seed: int) -> FoldFit:
     return FoldFit(fold, cohort.scores(fitted), diagnostics_of(fitted))
 
 
-def refit_folds(
-    estimator: Any,
-    cohort: Cohort,
-    folds: list[Fold],
-    seed: int,
-    n_jobs: int | None,
-    checkpoints: Checkpoints = NO_CHECKPOINTS,
-    label: str = "Refits",
-) -> list[FoldFit]:
+def refits(estimator: Any, cohort: Cohort, folds: list[Fold], seed: int) -> Batch:
+    """It gives a `FoldFit` for each fold."""
     pairs = zip(folds, spawn_seeds(seed, len(folds)), strict=True)
-    tasks = [(estimator, cohort, fold, own) for fold, own in pairs]
-    return run_tasks(_fit_fold, tasks, n_jobs=n_jobs, label=label, checkpoints=checkpoints)
+    return Batch(_fit_fold, [(estimator, cohort, fold, own) for fold, own in pairs])
 
 
 def unseen_scores(fits: Sequence[FoldFit]) -> np.ndarray:
@@ -121,7 +112,7 @@ def fit_and_cross_cut(
         # A fold that chose no marker would give every subject the same, harmless-looking score.
         again = fitted.with_settled_size() if hasattr(fitted, "with_settled_size") else estimator
         folds = make_folds(outcome.strata, FOLDS, cohort.groups, fold_seed)
-        fits = refit_folds(again, cohort, folds, fold_seed, n_jobs)
+        fits = refits(again, cohort, folds, fold_seed).run(n_jobs, "Refits")
     answered = fitted.has_result(cohort.X) if complete_only else np.ones(len(final), bool)
     cutoffs, used = [], []
     for target in targets:

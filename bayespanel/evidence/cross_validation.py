@@ -22,8 +22,7 @@ from ..outcomes.classes import require_known_labels
 from ..outcomes.follow_up import TimeToEvent
 from ..outcomes.matched import MatchedOutcome
 from ..outcomes.reading import read_continuous, read_outcome
-from ..runtime.checkpoints import NO_CHECKPOINTS, Checkpoints
-from ..runtime.runner import run_tasks
+from ..runtime.runner import Batch
 from ..runtime.seeds import Seed, spawn_seeds
 from .evaluation import Evaluation, evaluate
 from .judged import Kind
@@ -65,20 +64,18 @@ def _run_fold(
     return result._replace(prior_log_odds=cohort.prior_log_odds(estimator, fold.train))
 
 
-def run_folds(
+def in_folds(
     estimator: Any,
     cohort: Cohort,
     folds: list[Fold],
     random_state: Seed,
-    n_jobs: int | None,
-    label: str,
     predict: Callable[..., FoldResult] = _predict_one,
-    checkpoints: Checkpoints = NO_CHECKPOINTS,
-) -> list[FoldResult]:
+) -> Batch:
+    """It gives a `FoldResult` for each."""
     # A fitted estimator would carry its training table into every task.
     unfitted, seeds = clone(estimator), spawn_seeds(random_state, len(folds))
     tasks = [(unfitted, cohort, *pair, predict) for pair in zip(folds, seeds, strict=True)]
-    return run_tasks(_run_fold, tasks, n_jobs=n_jobs, label=label, checkpoints=checkpoints)
+    return Batch(_run_fold, tasks)
 
 
 def gather(
@@ -163,7 +160,7 @@ def cross_evaluate(
     ):
         raise ValueError("A prevalence moves risks, and this design has none. Leave it out.")
     folds = make_folds(cohort.outcome.strata, cv, cohort.groups, random_state, repeats)
-    results = run_folds(estimator, cohort, folds, random_state, n_jobs, "Cross-validation")
+    results = in_folds(estimator, cohort, folds, random_state).run(n_jobs, "Cross-validation")
     evaluation = replace(gather(results, None, cohort, folds), confidence=confidence)
     return evaluation if prevalence is None else evaluation.at_prevalence(prevalence)
 

@@ -18,7 +18,7 @@ from ..fitting.cohort import Cohort
 from ..fitting.estimators import stated_case
 from ..runtime.seeds import Seed, spawn_seeds
 from .comparison import interval_columns
-from .cross_validation import gather, run_folds
+from .cross_validation import gather, in_folds
 from .evaluation import Evaluation
 from .measures import BITS_PER_NAT, c_to_lambda_bits, lambda_bits_to_c
 
@@ -188,8 +188,8 @@ def learning_curve(
             Fold(subsample(train, share, is_case, cohort.groups, seed), test)
             for (train, test), seed in zip(whole, seeds, strict=False)
         ]
-        results = run_folds(
-            estimator, cohort, folds, random_state, n_jobs, f"{share:.0%} of subjects"
+        results = in_folds(estimator, cohort, folds, random_state).run(
+            n_jobs, f"{share:.0%} of subjects"
         )
         size = round(np.mean([len(fold.train) for fold in folds]))
         evaluations[size] = gather(results, None, cohort, folds)

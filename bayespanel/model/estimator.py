@@ -263,12 +263,11 @@ class PanelModel(BaseEstimator, ABC):
         """ArviZ's Pareto-smoothed leave-one-out log-likelihood, in nats, with each Pareto k.
 
         A subject's rows are left out together. A loaded model needs its training `X`, `y` and any
-        `groups`. Where k is high, use `cross_evaluate`.
+        `groups`. Where k is high, use `cross_evaluate`. Beyond about 2,000 subjects the result has
+        no `log_weights`, so that its memory stays bounded.
         """
         check_is_fitted(self, "draws_")
-        return posterior.leave_one_out(
-            self.draws_, self._subjects(X, y, groups), self.context_.site_shares
-        )
+        return posterior.leave_one_out(self._subjects(X, y, groups))
 
     def summary(self, confidence: float = 0.95) -> Summary:
         """Effects, with shrinkage factors and the effective number of markers."""

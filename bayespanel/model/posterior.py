@@ -1,6 +1,7 @@
 """The draws with names on them, as ArviZ wants them."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,8 @@ from .predictive import CELLS, LinearPosterior
 
 if TYPE_CHECKING:
     from xarray import DataTree
+
+_MOST_WEIGHTS = 2**23  # that `leave_one_out` returns, one for each draw and subject
 
 
 def freedom(prior_sd: np.ndarray, information: float) -> np.ndarray:
@@ -107,23 +110,51 @@ def data_tree(
     )
 
 
-def leave_one_out(draws: Draws, subjects: Subjects, sites: Iterable[str]) -> Any:
-    from arviz_stats import loo
-
-    outcome, terms, parts = subjects.outcome, subjects.posterior.preprocessor, []
+def _pointwise(subjects: Subjects) -> Iterator[np.ndarray]:
+    """The log-likelihood of some whole subjects at a time; (chain, draw, subject)."""
+    outcome, shape = subjects.outcome, subjects.posterior.intercept.shape
     subject = group_codes(outcome.subject, len(outcome))
     for rows, eta in subjects.pieces():
         firsts = np.unique(subject[rows], return_index=True)[1]
         each = outcome.log_likelihood(rows, eta, subjects.extras)
-        counted = np.add.reduceat(outcome.fit_weight[rows], firsts) > 0
-        parts.append(np.add.reduceat(each, firsts, axis=1)[:, counted])
-    pointwise = np.hstack(parts).reshape(*subjects.posterior.intercept.shape, -1)
-    # ArviZ refuses a constant, as is the likelihood of a set whose members are all alike.
-    is_constant = np.ptp(pointwise, axis=(0, 1)) < 1e-6
-    pointwise[..., is_constant] += np.random.default_rng(0).normal(
-        0, 1e-6, (*pointwise.shape[:2], 1)
+        if (counted := np.add.reduceat(outcome.fit_weight[rows], firsts) > 0).any():
+            own = np.add.reduceat(each, firsts, axis=1)[:, counted].reshape(*shape, -1)
+            # ArviZ refuses a constant, as is the likelihood of a set whose members are all alike.
+            is_constant = np.ptp(own, axis=(0, 1)) < 1e-6
+            own[..., is_constant] += np.random.default_rng(0).normal(0, 1e-6, (*shape, 1))
+            yield own
+
+
+def leave_one_out(subjects: Subjects) -> Any:
+    from arviz_base import from_dict
+    from arviz_stats import loo
+    from xarray import concat
+
+    parts: list[Any] = []
+    efficiency = None
+    keeps_weights = len(subjects.design) * subjects.posterior.intercept.size <= _MOST_WEIGHTS
+    for own in _pointwise(subjects):
+        if efficiency is None:  # ArviZ would find it from every coefficient, which is slow
+            ess = r_hat_and_ess(np.moveaxis(own[..., :100], 2, 0))[1]
+            efficiency = float(max(ess.mean(), 1) / own[..., 0].size)
+        tree = from_dict(
+            {"log_likelihood": {subjects.name: own}},
+            coords={"subject": sum(part.n_data_points for part in parts) + np.arange(own.shape[2])},
+            dims={subjects.name: ["subject"]},
+            sample_dims=["chain", "draw"],
+            check_conventions=False,
+        )
+        part = loo(tree, pointwise=True, reff=efficiency)
+        parts.append(part if keeps_weights else replace(part, log_weights=None))
+    names = ["elpd_i", "pareto_k", *["log_weights"] * keeps_weights]
+    joined = {name: concat([getattr(part, name) for part in parts], "subject") for name in names}
+    each = joined["elpd_i"].to_numpy()
+    return replace(
+        parts[0],
+        elpd=float(each.sum()),
+        se=float(np.sqrt(each.size * each.var())),
+        p=sum(part.p for part in parts),
+        n_data_points=each.size,
+        warning=any(part.warning for part in parts),
+        **joined,
     )
-    # ArviZ would find the relative efficiency from every coefficient, which is slow.
-    ess = r_hat_and_ess(np.moveaxis(pointwise[..., :100], 2, 0))[1]
-    tree = data_tree(draws, terms, {"log_likelihood": {subjects.name: pointwise}}, sites)
-    return loo(tree, pointwise=True, reff=float(max(ess.mean(), 1) / pointwise[..., 0].size))

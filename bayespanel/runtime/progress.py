@@ -22,6 +22,6 @@ def progress_bars(show: bool = True) -> Iterator[None]:
 
 
 def with_bar(results: Iterable[Any], label: str, total: int, done: int) -> Iterable[Any]:
-    if not _show_progress.get():
+    if not (total and _show_progress.get()):
         return results
     return tqdm(results, label.ljust(22), total, initial=done, bar_format=_BAR)

@@ -1,7 +1,7 @@
 """The one runner for chains, folds and splits."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from joblib import Parallel, delayed
 from joblib.parallel import get_active_backend
@@ -20,35 +20,65 @@ def worker_count(n_jobs: int | None) -> int:
     return backend.effective_n_jobs((configured or 1) if n_jobs is None else n_jobs)
 
 
-def run_tasks(
-    function: Callable[..., Returned],
-    tasks: Sequence[tuple],
-    *,
-    n_jobs: int | None,
-    label: str,
-    checkpoints: Checkpoints = NO_CHECKPOINTS,
-) -> list[Returned]:
-    """Call `function` with each tuple of arguments, and return the results in order.
+class Batch(NamedTuple):
+    """Calls of one function, with what to make of their results."""
+
+    function: Callable[..., Any]
+    tasks: Sequence[tuple]
+    finish: Callable[[list], Any] = list
+    checkpoints: Checkpoints = NO_CHECKPOINTS
+
+    def then(self, step: Callable[[Any], Any]) -> "Batch":
+        return self._replace(finish=lambda results: step(self.finish(results)))
+
+    def kept_in(self, checkpoints: Checkpoints) -> "Batch":
+        return self._replace(checkpoints=checkpoints)
+
+    def run(self, n_jobs: int | None, label: str) -> Any:
+        return run_together([self], n_jobs, label)[0]
+
+
+def ready(result: Any) -> Batch:
+    """A batch with nothing to run."""
+    return Batch(list, [], lambda _: result)
+
+
+def _placed(place: tuple[int, int], function: Callable[..., Any], *arguments: Any) -> tuple:
+    return place, function(*arguments)
+
+
+def run_together(batches: Sequence[Batch], n_jobs: int | None, label: str) -> list[Any]:
+    """Start the tasks in order, so that no batch waits for another's last; and finish each batch.
 
     Workers are threads, as the samplers release the GIL, unless `joblib.parallel_config` names
     another backend. Tasks started by a task ignore `n_jobs` and share the outermost call's cores.
     """
     if (lent := cores_of_task()) is not None:
-        return lent.share(function, tasks)
-    finished = [checkpoints.get(number) for number in range(len(tasks))]
-    waiting = [number for number, result in enumerate(finished) if result is None]
-    workers, quiet = worker_count(n_jobs), silenced_categories()
-    # With one worker joblib runs the tasks here, whatever the backend.
-    calls = [tuple(map(for_sending, tasks[n])) if workers > 1 else tasks[n] for n in waiting]
+        return [batch.finish(lent.share(batch.function, batch.tasks)) for batch in batches]
+    done = [[batch.checkpoints.get(n) for n in range(len(batch.tasks))] for batch in batches]
+    workers, quiet, total = worker_count(n_jobs), silenced_categories(), sum(map(len, done))
+    calls = [
+        # With one worker joblib runs the tasks here, whatever the backend.
+        ((which, number), batch.function, *(map(for_sending, task) if workers > 1 else task))
+        for which, batch in enumerate(batches)
+        for number, task in enumerate(batch.tasks)
+        if done[which][number] is None
+    ]
     cores = Cores(workers - len(calls))
-    parallel = Parallel(n_jobs=n_jobs, prefer="threads", return_as="generator", batch_size=1)
+    parallel = Parallel(n_jobs, prefer="threads", return_as="generator_unordered", batch_size=1)
     try:
-        results = parallel(delayed(cores.occupy)(quiet, function, *call) for call in calls)
-        results = with_bar(results, label, len(tasks), len(tasks) - len(waiting))
-        for number, result in zip(waiting, results, strict=True):
-            finished[number] = result
-            checkpoints.put(number, result)
+        results = parallel(delayed(cores.occupy)(quiet, _placed, *call) for call in calls)
+        for (which, number), result in with_bar(results, label, total, total - len(calls)):
+            done[which][number] = result
+            batches[which].checkpoints.put(number, result)
     except BaseException:
         cores.abandoned = True
         raise
-    return finished
+    return [batch.finish(own) for batch, own in zip(batches, done, strict=True)]
+
+
+def run_tasks(
+    function: Callable[..., Returned], tasks: Sequence[tuple], *, n_jobs: int | None, label: str
+) -> list[Returned]:
+    """Call `function` with each tuple of arguments, and return the results in order."""
+    return Batch(function, tasks).run(n_jobs, label)

@@ -1,6 +1,7 @@
 """Cross-validation of the whole search, and the size that it suggests."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -9,12 +10,12 @@ from ..base.result import Result, choose_plot
 from ..data.columns import column_list
 from ..data.splits import Fold, make_folds
 from ..evidence.comparison import interval_columns, paired_difference
-from ..evidence.cross_validation import FoldResult, gather, run_folds
+from ..evidence.cross_validation import FoldResult, gather, in_folds
 from ..evidence.evaluation import Evaluation
 from ..evidence.intervals import Sample
 from ..fitting.cohort import Cohort
 from ..fitting.estimators import stated_case, with_case
-from ..runtime.checkpoints import NO_CHECKPOINTS, Checkpoints
+from ..runtime.runner import Batch
 from ..runtime.seeds import Seed
 from .reference import ReferenceModel
 from .search import FULL, MarkerSearch
@@ -141,29 +142,25 @@ def _fold_result(fitted: MarkerSearch, X: Any, case: Any) -> FoldResult:
     return FoldResult(candidates(X, fitted.max_size), (fitted.diagnostics_,), fitted.ranking_)
 
 
+def search_in_folds(search: MarkerSearch, cohort: Cohort, folds: list[Fold], seed: Seed) -> Batch:
+    """It gives a function from the search on the whole cohort to its `SelectionPath`."""
+    cohort = cohort.for_judging(search)
+
+    def path(results: list[FoldResult], fitted: MarkerSearch) -> SelectionPath:
+        names = [n for n in results[0].log_odds if n == FULL or n <= len(fitted.ranking_)]
+        evaluations = {name: gather(results, name, cohort, folds) for name in names}
+        return SelectionPath(fitted, evaluations, [result.detail for result in results])
+
+    return in_folds(search, cohort, folds, seed, _fold_result).then(
+        lambda results: partial(path, results)
+    )
+
+
 def validate_search(
-    fitted: MarkerSearch,
-    cohort: Cohort,
-    folds: list[Fold],
-    n_jobs: int | None,
-    random_state: Seed,
-    checkpoints: Checkpoints = NO_CHECKPOINTS,
+    fitted: MarkerSearch, cohort: Cohort, folds: list[Fold], n_jobs: int | None, seed: Seed
 ) -> SelectionPath:
     """Repeat, in each fold, a search that has been done on the whole cohort."""
-    cohort = cohort.for_judging(fitted)
-    results = run_folds(
-        fitted,
-        cohort,
-        folds,
-        random_state,
-        n_jobs,
-        "Search in each fold",
-        _fold_result,
-        checkpoints,
-    )
-    names = [name for name in results[0].log_odds if name == FULL or name <= len(fitted.ranking_)]
-    evaluations = {name: gather(results, name, cohort, folds) for name in names}
-    return SelectionPath(fitted, evaluations, [result.detail for result in results])
+    return search_in_folds(fitted, cohort, folds, seed).run(n_jobs, "Search in each fold")(fitted)
 
 
 def select_markers(

@@ -1,4 +1,4 @@
-"""The five steps of a study, in order."""
+"""The five steps of a study. Fits that do not wait for one another go to the runner together."""
 
 import sys
 import warnings
@@ -14,15 +14,15 @@ from ..features.categories import UnseenLevelWarning
 from ..model.diagnostics import ConvergenceWarning
 from ..runtime.blas import single_threaded_blas
 from ..runtime.progress import progress_bars
-from ..runtime.runner import worker_count
+from ..runtime.runner import run_together, worker_count
 from .inputs.arguments import Table, gather_inputs
 from .inputs.duration import expected_duration
 from .inputs.plan import Plan, make_plan
 from .inputs.settings import Settings
 from .result import StudyResult
 from .results.study import Study
-from .stages.evidence import Execution, compare_by_npc, fit_posterior, weigh_evidence
-from .stages.locking import lock
+from .stages.evidence import Execution, compare_by_npc, evidence_fits, weigh_evidence
+from .stages.locking import choose_test, with_refits
 from .stages.price import price_promises
 from .stages.sites import leave_sites_out
 from .stages.verdict import conclude
@@ -44,10 +44,11 @@ def check_study(table: Table = None, *, settings: str | Path | None = None, **op
 def _conduct(plan: Plan, how: Execution) -> Study:
     # The study reports convergence itself, once; and a rare level is bound to miss some fold.
     with silenced(ConvergenceWarning, UnseenLevelWarning), single_threaded_blas:
-        evidence = weigh_evidence(plan, fit_posterior(plan, how), how)
-        criterion = compare_by_npc(plan, evidence, how)
-        locked = lock(plan, how) if plan.targets else None
-        without_sites = leave_sites_out(plan, evidence.path, locked, how)
+        first = [choose_test(plan, how), *evidence_fits(plan, how), compare_by_npc(plan, how)]
+        chosen, *fits, criterion = run_together(first, how.n_jobs, "Fits")
+        evidence = weigh_evidence(plan, *fits)
+        later = [with_refits(plan, chosen, how), leave_sites_out(plan, evidence.path, chosen, how)]
+        locked, without_sites = run_together(later, how.n_jobs, "Refits")
         return conclude(plan, evidence, criterion, locked, without_sites)
 
 
@@ -124,7 +125,7 @@ def price_pilot(
         single_threaded_blas,
         progress_bars(progress),
     ):
-        path = weigh_evidence(plan, fit_posterior(plan, how), how).path
+        path = weigh_evidence(plan, *run_together(evidence_fits(plan, how), n_jobs, "Fits")).path
     if not path.full.converged:
         caution("Some of the pilot's fits did not converge.", ConvergenceWarning)
     return price_promises(plan, path)

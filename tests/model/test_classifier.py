@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray
+from arviz_stats import loo
 from arviz_stats.base import array_stats
 from scipy.special import expit, log_expit
 from sklearn.base import clone
@@ -329,3 +330,12 @@ def test_draws_do_not_depend_on_how_rows_are_ordered_or_repeated(fitted):
     rows = np.random.default_rng(0).permutation(400) // 2
     other = bp.PanelClassifier().fit(X.iloc[rows], y[rows], groups=rows)
     np.testing.assert_array_equal(other.draws_.posterior["coef"], model.draws_.posterior["coef"])
+
+
+def test_loo_in_pieces_is_arvizs_on_the_whole():
+    X, y = simulate(700, 2)
+    model = bp.PanelClassifier(marker_shape="linear").fit(X, y)
+    ours, whole = model.loo(), loo(model.to_arviz(log_likelihood=True), pointwise=True)
+    assert (ours.elpd, ours.se, ours.p) == pytest.approx((whole.elpd, whole.se, whole.p), abs=0.02)
+    np.testing.assert_allclose(ours.elpd_i, whole.elpd_i, atol=1e-3)
+    assert ours.log_weights.sizes == whole.log_weights.sizes

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from bayespanel.runtime.runner import run_tasks
+from bayespanel.runtime.runner import Batch, ready, run_tasks, run_together
 
 PATIENCE = 60  # seconds; reached only when a test is about to fail
 
@@ -51,3 +51,14 @@ def test_an_error_on_a_borrowed_core_reaches_the_caller(failing):
 
     with pytest.raises(ValueError, match="too few"):
         run(lambda _: run(inner, 2), 1, n_jobs=2)
+
+
+def test_a_batch_does_not_wait_for_the_one_before():
+    both = threading.Barrier(2, timeout=PATIENCE)
+
+    def meet(number):
+        both.wait()
+        return number
+
+    batches = [Batch(meet, [(1,)]), ready("none"), Batch(meet, [(2,)]).then(sum)]
+    assert run_together(batches, 2, "") == [[1], "none", 2]

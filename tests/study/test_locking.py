@@ -60,7 +60,7 @@ def test_a_small_study_locks_a_cross_fitted_test_and_never_calls_it_a_guarantee(
 def test_signal_that_only_the_whole_table_shows_is_cross_fitted():
     X, _ = simulate(60, 4)
     table = pd.concat([X, X + 1e-3], ignore_index=True).assign(group=named(np.arange(120) < 60))
-    held = choose_test(planned(table, size=1), Execution()).held_out[0]
+    held = choose_test(planned(table, size=1), Execution()).run(1, "").held_out[0]
     table.loc[held, "m0"] += 3
     result = quick_study(table)
     assert (result.panel.cutoff_method, result.panel.markers[0]) == ("cross-fitted", "m0")

@@ -26,7 +26,7 @@ def wait_for(folder, pattern, process):
 
 def test_killed_at_three_stages(study, tmp_path):
     kept = {}
-    for stage in "*/search*.json", "*/locking*.json", "stage/posterior.nc":
+    for stage in "*/search*.json", "*/outer*.json", "stage/posterior.nc":
         process = start(study, tmp_path, "--jobs", 1)
         wait_for(tmp_path, stage, process)
         process.kill()

@@ -153,7 +153,7 @@ def test_the_held_out_cases_have_no_say_in_whether_a_test_is_released():
     X, y = simulate(240, 3, [3.0])
     table = X.assign(group=named(y))
     plan = bp.check_study(table, outcome="group", case="case", **QUICK)
-    held = choose_test(plan, Execution()).held_out[0]
+    held = choose_test(plan, Execution()).run(1, "").held_out[0]
     first = quick_study(table, marker_shape="linear")
     table.loc[held, "m0"] = -1 - table["m0"].abs()
     second = quick_study(table, marker_shape="linear")
@@ -196,7 +196,7 @@ def test_without_limits_a_wild_cell_is_a_problem():
 def test_a_rare_forced_marker_is_in_the_test_or_is_named(carriers):
     table, options = study_table(), {"forced": ["rare", "m0"], "size": 2}
     plan = bp.check_study(table, outcome="group", case="case", **QUICK)
-    final = choose_test(plan, Execution())
+    final = choose_test(plan, Execution()).run(1, "")
     rows = [final.held_out[0][0], final.training_rows[0]][:carriers]
     result = quick_study(table.assign(rare=table.index.isin(rows) * 1.0), **options)
     assert ("rare" in result.panel.markers) == (carriers == 2)

@@ -307,6 +307,7 @@ def make_plan(table: pd.DataFrame, settings: Settings, workers: int = 1) -> Plan
     _require_enough(is_case, findings, settings, remark)
     terms = findings.having("covariate") + findings.having("marker")
     X, y = rows[[*terms, *_design_columns(findings).values()]], y[complete]
+    X = X.copy()  # which joins the columns of a parsed file into one block, quick to slice
     model = _model(settings, sides, findings)
     cohort: Cohort = Cohort.of(X, y, findings.groups, sides.case_name, model)
     findings.notes += about_design(cohort.outcome, sides)
@@ -329,7 +330,7 @@ def make_plan(table: pd.DataFrame, settings: Settings, workers: int = 1) -> Plan
     width = plan.terms_a_marker
     kept_draws = settings.chains * max(settings.draws, 1000)
     require_memory(
-        X.size * (8 + 28 * workers * width) + 24 * kept_draws * X.shape[1] * width,
+        X.size * (16 + 28 * workers * width) + 24 * kept_draws * X.shape[1] * width,
         "Use fewer jobs, markers or draws.",
     )
     plan.search.check(cohort.X)

@@ -10,7 +10,9 @@ import numpy as np
 import pandas as pd
 from matplotlib import rc_context
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from ...decision.roc_bands import np_roc_from_scores
 from ...evidence.regression import RegressionEvaluation
@@ -141,16 +143,22 @@ def rendered(figures: Callable[[Axes | None], Routines]) -> dict[str, str]:
     style = {
         "svg.fonttype": "none",
         "svg.hashsalt": "bayespanel",
+        "figure.autolayout": False,
+        "figure.constrained_layout.use": False,
         "text.usetex": False,
         "text.parse_math": True,
     }
     with rc_context(style), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")
         for name in figures(None):
-            figure, svg = Figure(SIZE, layout="constrained"), io.StringIO()
+            figure, svg = Figure(SIZE, dpi=72, layout="constrained"), io.StringIO()
+            FigureCanvasSVG(figure)
             ax = figures(figure.subplots())[name]()
             if name.startswith(("subgroup", "site")):
                 figure.set_figheight(1.3 + _ROW_HEIGHT * max(ax.get_ylim()))
+            # Left to `savefig`, the layout would take a further drawing.
+            ConstrainedLayoutEngine().execute(figure)
+            figure.set_layout_engine(None)
             figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
             drawings[name] = svg.getvalue()
     return drawings

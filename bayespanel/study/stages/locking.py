@@ -1,18 +1,19 @@
 """Step 5 of a study: lock the test, and refit it without each fold of the subjects."""
 
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...data.columns import column_list
 from ...data.splits import Fold, class_folds, count_subjects
-from ...decision.cross_fitting import FoldFit, refit_folds
+from ...decision.cross_fitting import FoldFit, refits
 from ...decision.targets import TooFewSubjects
 from ...decision.umbrella import Method
 from ...fitting.cohort import Cohort
 from ...locked.interval import Formulated
 from ...locked.panel import Panel
-from ...runtime.runner import run_tasks
+from ...runtime.runner import Batch, ready
 from ...runtime.seeds import spawn_seeds
 from ...selection.estimator import ProjectedModel
 from ..inputs.plan import Plan
@@ -62,25 +63,28 @@ def _attempt(procedure: Any, cohort: Cohort, seed: int, prevalence: float | None
     )
 
 
-def _attempt_by(method: Method, plan: Plan, how: Execution) -> Attempt:
+def _attempt_by(method: Method, plan: Plan, how: Execution) -> Batch:
     seed = spawn_seeds(plan.seed_of("locking"), 1)[0]
-    return run_tasks(
-        _attempt,
-        [(plan.locking_procedure(method), plan.cohort, seed, plan.settings.prevalence)],
-        n_jobs=how.n_jobs,
-        label=f"Locking, {method}",
-        checkpoints=how.checkpoints.under(f"locking_{method}"),
-    )[0]
+    task = plan.locking_procedure(method), plan.cohort, seed, plan.settings.prevalence
+    return Batch(_attempt, [task], itemgetter(0), how.checkpoints.under(f"locking_{method}"))
 
 
-def choose_test(plan: Plan, how: Execution) -> Attempt:
-    """Nothing here looks at the other stages, which have seen the subjects who set the cut-off."""
+def choose_test(plan: Plan, how: Execution) -> Batch:
+    """It gives an `Attempt`, or None if nothing can be promised.
+
+    Nothing here looks at the other stages, which have seen the subjects who set the cut-off.
+    """
+    if not plan.targets:
+        return ready(None)
     first, *fallback = plan.cutoff_methods
-    attempt = _attempt_by(first, plan, how)
-    if attempt.has_markers or not fallback or plan.settings.size == 0:
-        return attempt
-    second = _attempt_by(fallback[0], plan, how)
-    return second if second.has_markers or not attempt.is_a_test else attempt
+
+    def or_fallback(attempt: Attempt) -> Attempt:
+        if attempt.has_markers or not fallback or plan.settings.size == 0:
+            return attempt
+        second = _attempt_by(fallback[0], plan, how).run(how.n_jobs, f"Locking, {fallback[0]}")
+        return second if second.has_markers or not attempt.is_a_test else attempt
+
+    return _attempt_by(first, plan, how).then(or_fallback)
 
 
 def _outer_folds(plan: Plan, training: np.ndarray) -> list[Fold]:
@@ -102,11 +106,13 @@ def panel_like(plan: Plan, markers: list[str]) -> ProjectedModel:
     return panel if panel.size == "all" else panel.set_params(size=size)
 
 
-def lock(plan: Plan, how: Execution) -> Attempt:
-    chosen = choose_test(plan, how)
-    if not chosen.is_a_test or chosen.refits:
-        return chosen
+def with_refits(plan: Plan, chosen: Attempt | None, how: Execution) -> Batch:
+    if chosen is None or not chosen.is_a_test or chosen.refits:
+        return ready(chosen)
     panel, cohort = panel_like(plan, chosen.panel.markers), chosen.as_trained(plan.cohort)
-    folds, kept = _outer_folds(plan, chosen.training_rows), how.checkpoints.under("outer")
-    seed = spawn_seeds(plan.seed_of("locking"), 2)[1]
-    return chosen._replace(refits=refit_folds(panel, cohort, folds, seed, how.n_jobs, kept))
+    folds, seed = (
+        _outer_folds(plan, chosen.training_rows),
+        spawn_seeds(plan.seed_of("locking"), 2)[1],
+    )
+    batch = refits(panel, cohort, folds, seed).kept_in(how.checkpoints.under("outer"))
+    return batch.then(lambda fits: chosen._replace(refits=fits))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...data.splits import Fold, group_codes
-from ...decision.cross_fitting import FoldFit, refit_folds
+from ...decision.cross_fitting import FoldFit, refits
 from ...decision.cutoff import Cutoff
 from ...decision.grey_zone import as_cut
 from ...decision.targets import Target
@@ -15,6 +15,7 @@ from ...evidence import measures
 from ...evidence.comparison import interval_columns
 from ...evidence.trial import CONFIDENCE, UNKNOWN, Trial
 from ...outcomes.censored import CensoredOutcome
+from ...runtime.runner import Batch, ready
 from ...runtime.seeds import spawn_seeds
 from ...selection.path import SelectionPath
 from ...selection.size import size_by_power
@@ -43,31 +44,27 @@ def _folds(outcome: Any, training: np.ndarray) -> list[Fold]:
     return folds
 
 
-def leave_sites_out(
-    plan: Plan, path: SelectionPath, test: Attempt | None, how: Execution
-) -> list[FoldFit]:
+def leave_sites_out(plan: Plan, path: SelectionPath, test: Attempt | None, how: Execution) -> Batch:
     """The locked test without each site; or, if there is none, a panel of the usual size."""
     cohort, training = plan.cohort, np.arange(len(plan.cohort.outcome))
     if cohort.outcome.site is None:
-        return []
+        return ready([])
     if test is not None and test.is_a_test:
         markers, cohort, training = test.panel.markers, test.as_trained(cohort), test.training_rows
     else:
         markers = path.ranking[: size_by_power(path.search)]
     folds, seed = _folds(cohort.outcome, training), spawn_seeds(plan.seed_of("locking"), 3)[2]
-    kept = how.checkpoints.under("sites")
-    fits = refit_folds(
-        panel_like(plan, markers), cohort, folds, seed, how.n_jobs, kept, "Each site left out"
-    )
+    batch = refits(panel_like(plan, markers), cohort, folds, seed)
+    batch = batch.kept_in(how.checkpoints.under("sites"))
     if cohort.is_continuous:
-        return fits
+        return batch
     # From the share of cases that each was trained on to that of all the other sites.
     shifts = (
         plan.cohort.outcome.take(np.delete(np.arange(len(cohort.X)), fold.test)).null_fit
         - cohort.outcome.take(fold.train).null_fit
         for fold in folds
     )
-    return [fit._replace(scores=fit.scores + x) for fit, x in zip(fits, shifts, strict=True)]
+    return batch.then(lambda fits: [fit._replace(scores=fit.scores + next(shifts)) for fit in fits])
 
 
 def _as_strict(scores: np.ndarray, target: Target, setters: int) -> Cutoff:

@@ -183,6 +183,7 @@ def set_mix(
         # takes to hand over every other round, and little if they never succeed.
         affordable = costs.trajectory / costs.swap
         enough = 0.5 / handover_rate if handover_rate else 0
-        share = np.clip(min(n_markers / data.n_subjects / 4, enough / affordable), 0.05, 1)
+        lines = data.first_half - len(data.fixed_precision)
+        share = np.clip(min(lines / data.n_subjects / 4, enough / affordable), 0.05, 1)
         mix[SWAPS] = max(round(share * affordable), 1)
     mix[TAU_STEPS] = 0 if not (prior.has_local and n_markers) else 3 if n_markers < 500 else 1
