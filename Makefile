@@ -1,15 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test cmdstan lint benchmark
 
 demo: .venv/installed
 	$(BIN)/bayespanel demo --overwrite
 
-# Without CmdStan its tests skip, or fail under CI=true, so a failed install need not stop here.
-test: lint
-	-$(BIN)/bayespanel install-stan
+test:
+	$(MAKE) --jobs=2 lint cmdstan
 	$(BIN)/pytest --numprocesses=auto --dist=worksteal
+
+# Without CmdStan its tests skip, or fail under CI=true, so a failed install need not stop here.
+cmdstan: .venv/installed-dev
+	-$(BIN)/bayespanel install-stan
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -26,6 +29,7 @@ benchmark: .venv/installed-benchmarks
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-.venv/installed-%: .venv/installed
+.venv/installed-%: pyproject.toml
+	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'
 	touch $@

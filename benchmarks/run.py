@@ -34,6 +34,7 @@ SIMULATIONS = {
     "studies": "studies.conclusions",
     "promises": "promises.violations",
     "design-promises": "promises.designs",
+    "mclmc": "samplers.fastest",
     "thinning": "promises.thinning",
     "false-leads": "promises.false_leads",
     "prognosis": "designs.prognosis",

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from peers import Run, numpyro_sampler, nutpie_sampler, plain_stan_sampler
+from peers import Run, mclmc_sampler, numpyro_sampler, nutpie_sampler, plain_stan_sampler
 from tables import LOADERS, global_scale
 from timing import cpu_seconds, in_new_process, show
 
@@ -17,6 +17,7 @@ SMALL = ("wisconsin", "simulated_789x24", "alzheimer_csf")
 # Each peer runs where it can finish in minutes.
 PEERS = {
     "nutpie": set(LOADERS) - {"prostate", "simulated_285x19363"},
+    "mclmc": set(LOADERS) - {"simulated_285x19363"},
     "numpyro": {*SMALL, "lung_gcms", "colon"},
 }
 
@@ -51,6 +52,7 @@ SAMPLERS = {
     "stan": partial(own_sampler, engine="stan"),
     "nutpie": nutpie_sampler,
     "numpyro": numpyro_sampler,
+    "mclmc": mclmc_sampler,
     "plain_stan": plain_stan_sampler,
 }
 
@@ -95,11 +97,21 @@ def _side_by_side(own: str, peers_by_table: dict[str, list[str]], folder: Path) 
     return ratios
 
 
+def _against(peers: list[str], tables: list[str], folder: Path) -> None:
+    by_table = {table: [peer for peer in peers if table in PEERS[peer]] for table in tables}
+    ratios = np.array(list(_side_by_side("embedded", by_table, folder).values()))
+    mean = np.exp(np.log(ratios.clip(max=100)).mean())
+    print(f"Geometric mean, with no ratio above 100: {mean:.1f}")
+
+
 def embedded(folder: Path) -> None:
-    peers = {table: [peer for peer in PEERS if table in PEERS[peer]] for table in LOADERS}
-    ratios = _side_by_side("embedded", peers, folder)
-    logs = [np.log(ratio) for table, ratio in ratios.items() if table != "leukemia"]
-    print(f"Geometric mean without leukemia: {np.exp(np.mean(logs)):.1f}")
+    _against(list(PEERS), list(LOADERS), folder)
+
+
+def fastest(folder: Path) -> None:
+    """MCLMC alone, on the tables where it takes under a minute."""
+    slow = "leukemia", "prostate", "simulated_285x19363"
+    _against(["mclmc"], [table for table in LOADERS if table not in slow], folder)
 
 
 def stan(folder: Path) -> None:

@@ -52,7 +52,9 @@ def mcse(draws):
 def assert_matches_quadrature(draws, problem, log_prior):
     """For one term, on a grid that spans ten of the draws' standard deviations each way."""
     centre, spread = draws.mean(axis=(0, 1)), draws.std(axis=(0, 1))
-    axes = centre + spread * np.linspace(-10, 10, 160)[:, None]
+    axes = (
+        centre + spread * np.linspace(-10, 10, 160 if len(problem.design) < 1000 else 50)[:, None]
+    )
     grid, outcome = np.dstack(np.meshgrid(*axes.T)).reshape(-1, 2), problem.outcome
     eta = grid[:, :1] + grid[:, 1:] * problem.design[:, 0] + outcome.offset
     log_density = log_expit(np.where(outcome.response, eta, -eta)) @ outcome.weight
@@ -162,3 +164,14 @@ def test_the_tail_of_tau_gets_its_share():
     for multiple in 1, 10, 50:
         beyond = 1.0 * (tau > 0.01 * multiple)
         assert_within_errors(beyond.mean(), stats.halfcauchy.sf(multiple), mcse(beyond))
+
+
+@pytest.mark.parametrize("cases", [6, 1500], ids=["rare", "common"])
+def test_a_tall_table_is_sampled_on_its_digest_and_matches_quadrature(cases):
+    """With six cases the likelihood is far from normal, and the digest alone would be wrong."""
+    problem = posed(3000, 1, 1, offset=np.zeros(3000))
+    is_case = problem.outcome.response & (problem.outcome.response.cumsum() <= cases)
+    problem = problem._replace(outcome=replace(problem.outcome, response=is_case))
+    sampler = sampler_for("embedded", problem)
+    assert_matches_quadrature(coefficients(sampler), problem, stats.norm(0, 2.5).logpdf)
+    assert sampler.sample(200, 1).sample_stats["shortcuts"].mean() > 0.4

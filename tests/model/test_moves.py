@@ -33,6 +33,7 @@ FAULTS = [
     ("extras.py", "gain -= precision * change * (extras.site[s] + 0.5 * change)", "pass"),
     ("extras.py", "layout.events[k] * (log_slopes[k] - old)", "0.0"),
     ("extras.py", "standard_gamma(0.5 * count)", "standard_gamma(0.5 * count + 1)"),
+    ("iteration.py", "math.exp(gain - assumed)", "math.exp(0.0)"),
 ]
 
 
@@ -50,39 +51,46 @@ def joint_distribution_test(moves, replicates=20_000, **environment):
 
 def test_every_move_keeps_the_joint_distribution():
     for move, (worst, moved) in joint_distribution_test(MOVES + OF_DESIGNS + TOGETHER).items():
-        assert moved > 0.5, move
+        assert moved > (0.3 if move == "shortcut" else 0.5), move  # its digest is a crude one
         assert worst < 4, move
 
 
-def test_a_broken_move_is_caught(tmp_path):
+@pytest.fixture
+def faulty_copy(tmp_path):
+    """Its environment. Compiling is slow, so one copy serves every check that needs a fresh one."""
     copy = shutil.copytree(ROOT / "bayespanel", tmp_path / "bayespanel")
     for name, right, wrong in FAULTS:
         path = copy / "model" / "engines" / "embedded" / name
         assert path.read_text(encoding="utf-8").count(right) == 1
         path.write_text(path.read_text(encoding="utf-8").replace(right, wrong), encoding="utf-8")
-    environment = {"PYTHONPATH": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
-    for move, (worst, _) in joint_distribution_test(
-        MOVES + OF_DESIGNS, 5_000, **environment
-    ).items():
-        assert worst > 6, move
+    return {"PYTHONPATH": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path), "NUMBA_BOUNDSCHECK": "1"}
 
 
-def test_kernels_stay_in_bounds_and_compile_once(tmp_path):
-    script = """if True:
-        import numpy as np, bayespanel as bp, warnings
-        warnings.simplefilter("ignore")
-        rng = np.random.default_rng(0)
-        for n, p, k in (2, 1, 0), (17, 1, 1), (16, 2, 0), (5, 3, 1), (33, 5, 2), (20, 300, 1):
-            for prior in None, bp.HierarchicalNormal():
-                names = [f"x{j}" for j in range(k)]
-                model = bp.PanelClassifier(covariates=names, prior=prior, draws=10, max_draws=20)
-                model.fit(rng.normal(size=(n, p)), np.arange(n) % 2)
-    """
-    environment = {"NUMBA_BOUNDSCHECK": "1", "XDG_CACHE_HOME": str(tmp_path)}
-    first, second = (run_python("-c", script, **environment).stderr for _ in range(2))
+EVERY_SHAPE = """
+import numpy as np, pandas as pd, bayespanel as bp, warnings
+warnings.simplefilter("ignore")
+rng, short = np.random.default_rng(0), {"draws": 10, "max_draws": 20}
+for n, p, k in (2, 1, 0), (17, 1, 1), (16, 2, 0), (5, 3, 1), (33, 5, 2), (20, 300, 1), (900, 6, 1):
+    for prior in None, bp.HierarchicalNormal():
+        model = bp.PanelClassifier(covariates=[f"x{j}" for j in range(k)], prior=prior, **short)
+        print(model.fit(rng.normal(size=(n, p)), np.arange(n) % 2).draws_.posterior["coef"].sum())
+X = pd.DataFrame({"a": rng.normal(size=47), "b": rng.normal(size=47), "c": np.arange(47) // 3})
+is_first = np.arange(47) % 3 == 0
+bp.PanelClassifier(matched_sets="c", **short).fit(X, is_first)
+bp.PanelClassifier(site="c", **short).fit(X, bp.TimeToEvent(rng.random(47), ~is_first, 0.5))
+bp.PanelRegressor(site="c", **short).fit(X, rng.random(47))
+"""
+
+
+def test_kernels_compile_once_stay_in_bounds_and_are_caught_when_broken(faulty_copy):
+    first, second = (run_python("-P", "-c", EVERY_SHAPE, **faulty_copy) for _ in range(2))
     if sys.platform == "linux":  # elsewhere the cache cannot be moved
-        assert first.count("Compiling the sampler") == 1
-    assert "Compiling" not in second
+        assert first.stderr.count("Compiling the sampler") == 1
+    assert "Compiling" not in second.stderr
+    assert first.stdout == second.stdout
+    moves = [*MOVES, *OF_DESIGNS, "shortcut"]
+    for move, (worst, _) in joint_distribution_test(moves, 5_000, **faulty_copy).items():
+        assert worst > 6, move
 
 
 @numba.njit
@@ -124,12 +132,3 @@ def test_vectorised_log1p():
     compiled = numba.njit(lambda x: unit_log1p(x))
     grid = np.append(np.linspace(0, 1, 1001), 1e-17)
     np.testing.assert_allclose([compiled(x) for x in grid], np.log1p(grid), rtol=1e-14)
-
-
-def test_the_first_run_gives_the_draws_of_later_ones(tmp_path, fitted):
-    script = """if True:
-        import bayespanel as bp, support
-        print(bp.PanelClassifier().fit(*support.simulate()).draws_.posterior["tau"].sum())
-    """
-    first = run_python("-c", script, XDG_CACHE_HOME=str(tmp_path), PYTHONPATH=str(ROOT / "tests"))
-    assert float(first.stdout) == fitted[0].draws_.posterior["tau"].sum()

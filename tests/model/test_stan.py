@@ -49,8 +49,17 @@ def test_short_stan_runs_are_continued(stan):
 
 def test_parallel_fits_compile_once_and_clean_up(stan, tmp_path):
     (tmp_path / "scratch").mkdir()
-    script = """if True:
+    # A slow copy of the finished program stands in for a minute of the compiler.
+    built, make = (
+        cmdstan.compiled(bp.StanEngine().source(eight_rows()._replace(n_covariates=1))),
+        tmp_path / "make",
+    )
+    make.write_text(f'#!/bin/sh\nsleep 4\nfor target; do :; done\ncp "{built}" "$target"\n')
+    make.chmod(0o755)
+    script = f"""if True:
         import os, numpy as np, bayespanel as bp
+        from bayespanel.model.engines import cmdstan
+        cmdstan._toolchain = lambda _: ({str(make)!r}, [])
         X, y = np.random.default_rng(0).normal(size=(80, 1)), np.arange(80) % 2
         model, start = bp.PanelClassifier(engine="stan", covariates=["x0"]), os.getcwd()
         print(bp.cross_evaluate(model, X, y, cv=4, n_jobs=4).log_likelihood_bits)

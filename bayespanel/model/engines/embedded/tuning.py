@@ -157,7 +157,7 @@ def shortcut_gain(tuning: Tuning, data: Data, state: State) -> float:
 def set_shortcuts(tuning: Tuning, gain: float, acceptance: float) -> None:
     """Exact iterations go on, to leave any tail where the digest is poor."""
     pays = gain * acceptance / (2 - acceptance) > 1.2
-    tuning.mix[EXACT_EVERY] = round(gain * (8 if acceptance > 0.9 else 2)) if pays else 1
+    tuning.mix[EXACT_EVERY] = round(gain * (16 if acceptance > 0.9 else 2)) if pays else 1
 
 
 def set_mix(

@@ -68,7 +68,7 @@ class WarmUp:
             coefs = self._latest("coefs", _DRAWS_FOR_A_DIGEST)
             offsets = np.array([chain.own(self.data).offset for chain in self.chains])
             self.digest = digest_of(self.data, coefs, offsets.repeat(len(coefs) // len(offsets), 0))
-            self.tuning.mix[EXACT_EVERY] = 5
+            self.tuning.mix[EXACT_EVERY] = 10
 
     def _find_the_bulk(self) -> None:
         # It takes longer where the data leave open which markers are on.
