@@ -14,9 +14,10 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from tables import as_published, collinear
-from timing import best_of, in_new_process, show
+from timing import best_of, command, in_new_process, show
 
 import bayespanel as bp
+from bayespanel.study.inputs.duration import seconds_expected
 
 TABLES = "alzheimer_csf", "cancerseek", "ovarian_blood", "lung_gcms", "colon", "collinear"
 
@@ -36,21 +37,30 @@ def nested_lasso(X: pd.DataFrame, y: np.ndarray) -> None:
         cross_val_predict(model, X, y, cv=folds, method="predict_proba")
 
 
-def study(X: pd.DataFrame, y: np.ndarray, cores: int = 1) -> None:
+def study(X: pd.DataFrame, y: np.ndarray, n_jobs: int = 1, **options) -> None:
     with tempfile.TemporaryDirectory() as out:
-        bp.run_study(X.assign(y=y), outcome="y", out=out, n_jobs=cores, progress=False)
+        bp.run_study(X.assign(y=y), outcome="y", out=out, n_jobs=n_jobs, progress=False, **options)
+
+
+def _by_command(X: pd.DataFrame, y: np.ndarray) -> float:
+    with tempfile.TemporaryDirectory() as home:
+        X.assign(y=y).to_csv(table := Path(home, "table.csv"), index=False)
+        words = "run", table, "--outcome", "y", "--out", Path(home, "out"), "--quiet", "--jobs", 2
+        return best_of(1, lambda: command(*words), time.perf_counter)
 
 
 def _seconds(name: str, folder: Path) -> dict:
-    compile_engine()
-    study(*table_of("pancreatic_urine", folder))  # so that no import is timed
     X, y = table_of(name, folder)
+    compile_engine()
+    study(X.iloc[::3, :2], y[::3], cv=2, npc_splits=2, size=1)  # so that no import is timed
     jobs = {
         "lasso": lambda: nested_lasso(X, y),
         "one_core": lambda: study(X, y),
-        "two_cores": lambda: study(X, y, 2),
+        "two_cores": lambda: study(X, y, n_jobs=2),
     }
-    return {job: best_of(1, run, time.perf_counter) for job, run in jobs.items()}
+    found = {job: best_of(1, run, time.perf_counter) for job, run in jobs.items()}
+    stated = seconds_expected(bp.check_study(X.assign(y=y), outcome="y"), workers=2)
+    return found | {"stated": stated, "command": _by_command(X, y) if name == TABLES[0] else np.nan}
 
 
 def in_lassos(folder: Path) -> None:

@@ -1,37 +1,18 @@
-"""Fit and search beside the R and Python packages that do both; and the cost of a whole study."""
+"""Fit and search beside the R and Python packages that do both."""
 
-import os
 import subprocess
 import tempfile
-import time
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from peers import nutpie_sampler
-from samplers import benchmark_model, compile_engine
+from samplers import benchmark_model
 from tables import LOADERS, global_scale
-from timing import best_of, command, cpu_seconds, in_new_process, show
+from timing import best_of, cpu_seconds, in_new_process, show
 
 import bayespanel as bp
 
 SIZE = 10
-STUDIES = {
-    "alzheimer_csf": {"case": "Impaired", "covariates": ["age", "male", "Genotype"]},
-    "cancerseek": {"control": "Normal"},
-    "leukemia": {},
-    "prostate": {},
-}
-# A long fit is nearly all compiled code, so it shows what the machine's second core can give.
-TIMED_ON_TWO_CORES = [
-    ("alzheimer_csf", "a long fit", 10),
-    ("alzheimer_csf", "run_study", 5),
-    ("alzheimer_csf", "bayespanel run", 5),
-    ("cancerseek", "run_study", 5),
-    ("leukemia", "run_study", 5),
-    ("prostate", "run_study", 2),
-]
 
 
 def _frame(table: str, folder: Path) -> tuple[pd.DataFrame, np.ndarray]:
@@ -107,63 +88,3 @@ def projection(folder: Path) -> None:
             )
             print(*rows[-1].values(), flush=True)
     show(f"A search to {SIZE} markers, with 400 draws projected at each size", rows)
-
-
-def _use_cores(count: int) -> None:
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:count])
-
-
-def _command_line_study(folder: Path, cores: int, clock) -> float:
-    _use_cores(cores)
-    options = "--outcome outcome --case Impaired --covariate age --covariate male"
-    words = "run", folder / "alzheimer_csf.csv.gz", *options.split(), "--covariate", "Genotype"
-    with tempfile.TemporaryDirectory() as out:
-        return best_of(1, lambda: command(*words, "--out", out, "--quiet", "--jobs", cores), clock)
-
-
-def _five_nutpie_fits(folder: Path) -> float:
-    sample = nutpie_sampler(*LOADERS["alzheimer_csf"](folder))
-    return sum(sample(seed).seconds for seed in range(5))
-
-
-def _wall_seconds(table: str, job: str, folder: Path, cores: int) -> float:
-    if job == "bayespanel run":
-        return _command_line_study(folder, cores, time.perf_counter)
-    _use_cores(cores)
-    compile_engine()
-    if job == "a long fit":
-        model, (X, y) = bp.PanelClassifier(draws=5000, n_jobs=cores), LOADERS[table](folder)
-        return best_of(1, lambda: model.fit(X, y), time.perf_counter)
-    run = partial(bp.run_study, outcome="outcome", n_jobs=cores, progress=False, **STUDIES[table])
-    with tempfile.TemporaryDirectory() as out:
-        return best_of(1, lambda: run(folder / f"{table}.csv.gz", out=out), time.perf_counter)
-
-
-def _on_two_cores(table: str, job: str, turns: int, folder: Path) -> dict:
-    """One core and two take turns, so that a drift in the machine's speed falls on both."""
-    cores = np.resize([1, 2, 2, 1], 2 * turns)
-    runs = [in_new_process(_wall_seconds, table, job, folder, int(n)) for n in cores]
-    seconds, peaks = np.array(runs).T
-    one, two = seconds[cores == 1], seconds[cores == 2]
-    return (
-        {"table": table, "job": job, "one_core": one.mean(), "two_cores": two.mean()}
-        | {"ratio": one.sum() / two.sum(), "lowest": min(one / two), "highest": max(one / two)}
-        | {"turns": turns, "peak_mib": peaks.max()}
-    )
-
-
-def study(folder: Path) -> None:
-    in_new_process(compile_engine)
-    jobs = {
-        "bayespanel run": (_command_line_study, folder, 2, cpu_seconds),
-        "five nutpie fits": (_five_nutpie_fits, folder),
-    }
-    rows = []
-    for name, job in jobs.items():
-        seconds, peak = in_new_process(*job)
-        rows.append({"job": name, "cpu_seconds": seconds, "peak_mib": peak})
-    show("The default study of alzheimer_csf, report included", rows)
-    show(
-        "Mean wall seconds, a study's report included, and the range of the turns' ratios",
-        [_on_two_cores(*case, folder) for case in TIMED_ON_TWO_CORES],
-    )

@@ -3,7 +3,7 @@
 from .plan import MOST_SITES_LEFT_OUT, Plan
 
 
-def _seconds_expected(plan: Plan, workers: int) -> float:
+def seconds_expected(plan: Plan, workers: int) -> float:
     """A rough figure from the table's size and the number of fits, for one modern core a worker."""
     settings, (n, p) = plan.settings, plan.cohort.X.shape
     p *= plan.terms_a_marker
@@ -17,5 +17,5 @@ def _seconds_expected(plan: Plan, workers: int) -> float:
 
 
 def expected_duration(plan: Plan, workers: int) -> str:
-    seconds = _seconds_expected(plan, workers)
+    seconds = seconds_expected(plan, workers)
     return f"{seconds / 60:.0f} minutes" if seconds > 100 else f"{5 * round(seconds / 5)} seconds"

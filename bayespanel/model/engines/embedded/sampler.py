@@ -15,7 +15,8 @@ from ..problem import Draws, Problem, Shrinkage
 from .chain import Block, Chain
 from .compiler import cache_folder
 from .rows import distinct
-from .state import CONDITIONAL_CODE, GAUSSIAN_CODE, laid_out
+from .state import CONDITIONAL_CODE, EXACT_EVERY, GAUSSIAN_CODE, laid_out
+from .tuning import LEAST_ACCEPTANCE
 from .warm_up import WarmUp
 
 
@@ -70,6 +71,9 @@ class EmbeddedSampler:
         tasks = [(chain, self.parcel, draws, thin) for chain in self.chains]
         results = run_tasks(_continue_chain, tasks, n_jobs=self.n_jobs, label="Posterior")
         self.chains = [chain for chain, _ in results]
+        if np.mean([block.records["shortcuts"] for _, block in results]) < LEAST_ACCEPTANCE * 0.75:
+            for chain in self.chains:  # warm-up thought too well of any digest
+                chain.tuning.mix[EXACT_EVERY] = 1
         return Draws.of_chains([self._named(block) for _, block in results])
 
     def _named(self, block: Block) -> tuple[dict[str, np.ndarray], ...]:

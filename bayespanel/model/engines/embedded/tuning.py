@@ -29,6 +29,7 @@ TICKETS_BY_RANK = np.maximum(POOL_SIZE // (np.arange(POOL_SIZE) + 4), 1)
 # A marker's own curvature overstates how well it is known, as others can make up for it.
 INFORMATION_SHARE = 0.15
 PATH_IN_WIDTHS = 3.0
+LEAST_ACCEPTANCE = 0.6  # of a digest. Below it, rejections come in long runs
 
 
 def initial_tuning(data: Data, prior: Shrinkage) -> Tuning:
@@ -156,7 +157,7 @@ def shortcut_gain(tuning: Tuning, data: Data, state: State) -> float:
 
 def set_shortcuts(tuning: Tuning, gain: float, acceptance: float) -> None:
     """Exact iterations go on, to leave any tail where the digest is poor."""
-    pays = gain * acceptance / (2 - acceptance) > 1.2
+    pays = acceptance > LEAST_ACCEPTANCE and gain * acceptance / (2 - acceptance) > 1.2
     tuning.mix[EXACT_EVERY] = round(gain * (16 if acceptance > 0.9 else 2)) if pays else 1
 
 

@@ -97,10 +97,11 @@ class WarmUp:
 
     def _settle(self, path_length: float, handover_rate: float) -> None:
         self._renew_digest()
-        self._window(40)
-        rules.set_steps(self.tuning, path_length)
+        self._window(40 if self.digest is None else 80)
         self._set_mix(handover_rate)
         if self.digest is not None:
             rules.set_shortcuts(self.tuning, self._gain, self._acceptance)
-        if self.tuning.mix[EXACT_EVERY] == 1:
-            self.digest = None
+            if self.tuning.mix[EXACT_EVERY] == 1:
+                self.digest = None
+                self._window(60)  # the step that suited the digest may not suit the table
+        rules.set_steps(self.tuning, path_length)
