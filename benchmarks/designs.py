@@ -15,6 +15,7 @@ from tables import simulated
 from timing import best_of, cpu_seconds, show
 
 import bayespanel as bp
+from bayespanel.study.inputs.duration import seconds_expected
 
 HORIZON = cohorts.HORIZON
 SEEDS = 3
@@ -133,22 +134,24 @@ def samplers(_: Path) -> None:
     show("Least effective draws per CPU second, 500 x 60", rows)
 
 
-def _study_seconds(population: cohorts.Cohort) -> float:
+def _study_seconds(population: cohorts.Cohort) -> tuple[float, float]:
+    """And those that the study expected."""
     table = population.study(np.random.default_rng(0))
+    stated = seconds_expected(bp.check_study(table, **population.settings), workers=1)
     with tempfile.TemporaryDirectory() as folder:
         options = population.settings | {"out": folder, "n_jobs": 1, "progress": False}
-        return best_of(1, lambda: bp.run_study(table, **options))
+        return best_of(1, lambda: bp.run_study(table, **options)), stated
 
 
 def studies(_: Path) -> None:
     compile_engine()
     _study_seconds(cohorts.Cohort(100))  # loads the libraries
     rows = []
-    for subjects, markers in (300, 20), (1500, 60):
+    for subjects, markers in (300, 20), (1500, 30):
         seconds = {name: _study_seconds(p) for name, p in _designs(subjects, markers).items()}
         rows += [
             {"size": f"{subjects} x {markers}", "design": name, "seconds": own}
-            | {"over_plain": own / seconds["Cohort"]}
-            for name, own in seconds.items()
+            | {"over_plain": own / seconds["Cohort"][0], "stated": stated}
+            for name, (own, stated) in seconds.items()
         ]
     show("CPU seconds of a default study, with its report", rows)

@@ -44,7 +44,7 @@ def test_from_a_table_to_calls(tmp_path):
     ]
     assert "Covariates (1): 'sex'" in command("check", *roles, cwd=tmp_path)
     printed = command("run", *roles, "--folds", 3, "--size", 2, cwd=tmp_path)
-    for words in "should take roughly", "Locking", "sensitivity is at least 80%":
+    for words in "should take roughly", "Refits", "sensitivity is at least 80%":
         assert words in printed
 
     panel, calls = tmp_path / "results" / "panel.json", tmp_path / "calls.csv"

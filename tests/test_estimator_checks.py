@@ -12,7 +12,7 @@ MODEL = bp.PanelClassifier(converge_on="predictions", chains=2)
     [
         bp.PanelClassifier(),
         bp.ProjectedClassifier(MODEL, size="all"),
-        bp.PanelRegressor(converge_on="predictions", chains=2),
+        bp.PanelRegressor(converge_on="predictions", chains=2, draws=100, max_draws=200),
         bp.PenalizedClassifier(cv=2),
         bp.RejectingClassifier(penalty=0.01),
         bp.ChowClassifier(LogisticRegression()),

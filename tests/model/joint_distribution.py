@@ -14,11 +14,14 @@ import pandas as pd
 from scipy.special import expit
 
 from bayespanel import TimeToEvent
+from bayespanel.model.engines.embedded import digest as digest_module
+from bayespanel.model.engines.embedded import extras as extras_module
+from bayespanel.model.engines.embedded import state as state_module
 from bayespanel.model.engines.embedded.chain import Chain
 from bayespanel.model.engines.embedded.digest import digest_of
 from bayespanel.model.engines.embedded.extras import with_extras
 from bayespanel.model.engines.embedded.sets import conditional_of
-from bayespanel.model.engines.embedded.state import EXACT_EVERY, laid_out
+from bayespanel.model.engines.embedded.state import EXACT_EVERY, Scratch, laid_out
 from bayespanel.model.engines.embedded.tuning import set_pool
 from bayespanel.model.engines.problem import Problem, Shrinkage
 from bayespanel.outcomes.censored import TimeCurve
@@ -51,21 +54,26 @@ MOVES = {
 CURVE = TimeCurve(np.array([-0.5, 0.5]), np.array([-0.5, 0.0, 0.5]))
 
 
-def statistics(chain, data):
-    state, extras = chain.state, chain.extras
-    local, coef = np.log(state.local_variance[2:]), state.coef
-    tau, slab = np.log(state.global_variance[0]), np.log(state.slab_precision[0] + 1e-9)
-    rho = np.log(state.bend_variance[0])
-    assert np.allclose(coef @ data.columns, state.eta, atol=1e-9)
-    eta = state.eta + with_extras(data, chain.layout, extras).offset
-    fit = data.weight @ (data.outcome * eta - np.logaddexp(0, eta))
+def fit(chain, data):
+    eta = chain.state.eta + chain.own(data).offset
+    assert np.abs(chain.state.coef @ data.columns - chain.state.eta).max() < 1e-9
     if data.likelihood == GAUSSIAN.code:
-        fit = extras.noise_precision[0] * data.weight @ (data.outcome - eta) ** 2
-    z = coef[2:] ** 2 * (np.exp(-local - tau) + np.exp(slab))
-    sd, noise = np.log(extras.site_sd[0] + 1e-300), np.log(extras.noise_precision[0])
-    scales = np.array([tau, slab, rho, sd, noise, *extras.log_time_slope])
-    sites = extras.site**2 @ np.ones(len(extras.site)) / extras.site_sd[0] ** 2
-    return [*np.abs(coef), *local, *scales, *scales**2, fit, z.mean(), np.mean(local**2), sites]
+        return chain.extras.noise_precision * (data.weight @ (data.outcome - eta) ** 2)
+    return np.array([data.weight @ (data.outcome * eta - np.logaddexp(0, eta))])
+
+
+def snapshot(chain, data):
+    return np.concatenate([*chain.state[:-1], *chain.extras, fit(chain, data)])
+
+
+def statistics(snapshots, chain):
+    ends = np.cumsum([len(part) for part in (*chain.state[:-1], *chain.extras)])
+    coef, local, tau, rho, slab, slopes, site, sd, noise, fits = np.split(snapshots, ends, axis=1)
+    local = np.log(local[:, 2:])
+    z = coef[:, 2:] ** 2 * (np.exp(-local) / tau + slab)
+    scales = np.hstack([np.log(np.hstack([tau, slab + 1e-9, rho, sd, noise])), slopes])
+    sums = [part.sum(axis=1, keepdims=True) for part in (z, local**2, (site / sd) ** 2)]
+    return np.hstack([np.abs(coef), local, scales, scales**2, fits, *sums])
 
 
 def problem_for(move, prior, rng):
@@ -141,7 +149,7 @@ def changes(move, replicates):
     tuning.mix[EXACT_EVERY], digest = 1 + (move == "shortcut"), None
     tuning.step_size[0], tuning.centre[1:] = 0.35, 0.3
     set_pool(tuning, data, np.abs(data.association))
-    differences = []
+    before, after = [], []
     for _ in range(replicates):
         state = chain.state
         state.global_variance[0] = (prior.global_scale * rng.standard_t(prior.global_df)) ** 2
@@ -157,16 +165,27 @@ def changes(move, replicates):
         state.eta[:] = state.coef @ data.columns
         draw_extras(chain.extras, rng)
         draw_outcome(move, chain, data, rng)
-        before = statistics(chain, data)
+        before.append(snapshot(chain, data))
         if move == "shortcut":
             digest = digest_of(data, np.zeros((1, len(state.coef))), data.offset)
         chain.run(data, 1, digest=digest)
-        differences.append(np.subtract(statistics(chain, data), before))
-    differences = np.array(differences)
+        after.append(snapshot(chain, data))
+    differences = statistics(np.array(after), chain) - statistics(np.array(before), chain)
     varied = differences[:, differences.std(axis=0) > 1e-9]
     worst = np.abs(varied.mean(axis=0) / varied.std(axis=0)).max() * replicates**0.5
     return worst, (np.abs(differences).max(axis=1) > 1e-9).mean()
 
 
+def skip_the_layout():
+    """It only fixes the rounding, and would take far longer than one iteration."""
+    for module in state_module, extras_module, digest_module:
+        module.isolated_zeros = np.zeros
+    spaces, fresh = {}, Scratch.for_data
+    Scratch.for_data = lambda data: (
+        spaces.get(data.columns.shape) or spaces.setdefault(data.columns.shape, fresh(data))
+    )
+
+
 if __name__ == "__main__":
+    skip_the_layout()
     print(json.dumps({move: changes(move, int(sys.argv[1])) for move in sys.argv[2:]}))

@@ -144,7 +144,7 @@ def test_diagnostics_agree_with_arviz():
 
 
 def test_loo_is_close_to_leaving_each_subject_out():
-    X, y = simulate(30, 2, seed=2)
+    X, y = simulate(30, 2, (0.8, -0.5), seed=2)
     # A fold would choose its own limits and tau's scale, which importance sampling cannot follow.
     fixed = {"prior": bp.RegularizedHorseshoe(global_scale=0.4), "marker_transform": "none"}
     model = bp.PanelClassifier(marker_shape="linear", **fixed).fit(X, y)

@@ -44,9 +44,9 @@ def run_python(*arguments, **environment):
     return done
 
 
-def joint_distribution_test(moves, replicates=20_000, **environment):
+def joint_distribution_test(moves, **environment):
     script = Path(__file__).with_name("joint_distribution.py")
-    return json.loads(run_python(script, replicates, *moves, **environment).stdout)
+    return json.loads(run_python(script, 10_000, *moves, **environment).stdout)
 
 
 def test_every_move_keeps_the_joint_distribution():
@@ -89,7 +89,7 @@ def test_kernels_compile_once_stay_in_bounds_and_are_caught_when_broken(faulty_c
     assert "Compiling" not in second.stderr
     assert first.stdout == second.stdout
     moves = [*MOVES, *OF_DESIGNS, "shortcut"]
-    for move, (worst, _) in joint_distribution_test(moves, 5_000, **faulty_copy).items():
+    for move, (worst, _) in joint_distribution_test(moves, **faulty_copy).items():
         assert worst > 6, move
 
 

@@ -11,9 +11,10 @@ def seconds_expected(plan: Plan, workers: int) -> float:
     later = settings.npc_splits + 3 + inner + settings.outer_splits if plan.targets else 0
     sites = plan.cohort.outcome.site
     later += 0 if sites is None else min(len(set(sites)), MOST_SITES_LEFT_OUT)
-    fold = 0.25 + 1e-4 * n + 2.5e-4 * p + 2.5e-6 * n * p
+    rows = min(n, 5 * p + n / 20)  # a tall table is sampled on its digest
+    fold = 0.45 + 2e-4 * n + 4.5e-4 * p + 4.5e-6 * rows * p
     slowness = 1 if settings.engine == "embedded" else 10
-    return 5 + (6 + plan.n_folds * settings.repeats + later) * fold * slowness / workers
+    return 8 + (6 + plan.n_folds * settings.repeats + later) * fold * slowness / workers
 
 
 def expected_duration(plan: Plan, workers: int) -> str:
