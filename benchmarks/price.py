@@ -13,17 +13,23 @@ from sklearn.linear_model import LogisticRegressionCV
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from tables import as_published, collinear
-from timing import best_of, command, in_new_process, show
+from tables import as_published, collinear, simulated
+from timing import best_of, command, first_release, in_new_process, show
 
 import bayespanel as bp
-from bayespanel.study.inputs.duration import seconds_expected
 
 TABLES = "alzheimer_csf", "cancerseek", "ovarian_blood", "lung_gcms", "colon", "collinear"
+# None of these was used to fit the time that a study states.
+FURTHER_TABLES = "independent", "pancreatic_urine", "olink_covid_serum", "flchain_1yr", "long"
+SIMULATED = {
+    "collinear": lambda: collinear(250, 750),
+    "independent": lambda: simulated(250, 750, [1.2, -1.0, 0.8, -0.5], correlation=0),
+    "long": lambda: simulated(4000, 80, [0.5, -0.3, 0.2]),
+}
 
 
 def table_of(name: str, folder: Path) -> tuple[pd.DataFrame, np.ndarray]:
-    X, y = collinear(250, 750) if name == "collinear" else as_published(name, folder)
+    X, y = SIMULATED[name]() if name in SIMULATED else as_published(name, folder)
     return pd.DataFrame(X).select_dtypes("number").rename(columns=str).copy(), y
 
 
@@ -49,7 +55,7 @@ def _by_command(X: pd.DataFrame, y: np.ndarray) -> float:
         return best_of(1, lambda: command(*words), time.perf_counter)
 
 
-def _seconds(name: str, folder: Path) -> dict:
+def _seconds(name: str, folder: Path, *wanted: str) -> dict:
     X, y = table_of(name, folder)
     compile_engine()
     study(X.iloc[::3, :2], y[::3], cv=2, npc_splits=2, size=1)  # so that no import is timed
@@ -58,18 +64,34 @@ def _seconds(name: str, folder: Path) -> dict:
         "one_core": lambda: study(X, y),
         "two_cores": lambda: study(X, y, n_jobs=2),
     }
-    found = {job: best_of(1, run, time.perf_counter) for job, run in jobs.items()}
-    stated = seconds_expected(bp.check_study(X.assign(y=y), outcome="y"), workers=2)
-    return found | {"stated": stated, "command": _by_command(X, y) if name == TABLES[0] else np.nan}
+    return {job: best_of(1, jobs[job], time.perf_counter) for job in wanted}
+
+
+def _stated(name: str, folder: Path) -> dict:
+    from bayespanel.study.inputs.duration import seconds_expected  # the first release has none
+
+    X, y = table_of(name, folder)
+    return {"stated": seconds_expected(bp.check_study(X.assign(y=y), outcome="y"), workers=2)}
 
 
 def in_lassos(folder: Path) -> None:
+    with first_release():
+        earlier = {name: in_new_process(_seconds, name, folder, "one_core")[0] for name in TABLES}
     rows = []
     for name in TABLES:
-        found, peak = in_new_process(_seconds, name, folder)
+        found, peak = in_new_process(_seconds, name, folder, "lasso", "one_core", "two_cores")
         ratios = {"lassos": found["one_core"] / found["lasso"]}
         ratios["second_core"] = found["one_core"] / found["two_cores"]
-        rows.append({"table": name} | found | ratios | {"peak_mib": peak})
+        ratios["gain_on_0.1.0"] = earlier[name]["one_core"] / found["one_core"]
+        rows.append({"table": name} | found | _stated(name, folder) | ratios | {"peak_mib": peak})
         print(*rows[-1].values(), flush=True)
     show("Wall seconds; the lasso has one core", rows)
     print(f"Geometric mean: {np.exp(np.log([row['lassos'] for row in rows]).mean()):.1f} lassos")
+    print(f"{TABLES[0]} by command: {_by_command(*table_of(TABLES[0], folder)):.1f} s")
+    further = [
+        {"table": name}
+        | in_new_process(_seconds, name, folder, "two_cores")[0]
+        | _stated(name, folder)
+        for name in FURTHER_TABLES
+    ]
+    show("Wall seconds on further tables", further)

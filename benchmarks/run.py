@@ -1,6 +1,6 @@
 """Run the benchmarks and simulations of docs/benchmarks.md and docs/validation.md.
 
-With no section named, every timing is run. That takes some hours.
+With no section named, every timing is run. That takes about two hours.
 """
 
 import argparse
@@ -10,17 +10,19 @@ from importlib import import_module
 from pathlib import Path
 
 TIMINGS = {
+    "tall-study": "scaling.tall_study",
     "price": "price.in_lassos",
-    "projection": "workflows.projection",
-    "features": "features.beside_baselines",
-    "scaling": "scaling.tenfold",
     "large": "scaling.large",
+    "samplers": "samplers.embedded",
+    "scaling": "scaling.tenfold",
+    "features": "features.beside_baselines",
     "design-samplers": "designs.samplers",
     "design-studies": "designs.studies",
+    "projection": "workflows.projection",
     "stan": "samplers.stan",
-    "samplers": "samplers.embedded",
 }
-SIMULATIONS = {
+ON_REQUEST = {
+    "large-0.1.0": "scaling.large_in_first_release",
     "calibration": "exactness.calibration",
     "calibration-bends": "exactness.calibration_with_bends",
     "calibration-designs": "exactness.calibration_of_designs",
@@ -34,7 +36,6 @@ SIMULATIONS = {
     "studies": "studies.conclusions",
     "promises": "promises.violations",
     "design-promises": "promises.designs",
-    "mclmc": "samplers.fastest",
     "thinning": "promises.thinning",
     "false-leads": "promises.false_leads",
     "prognosis": "designs.prognosis",
@@ -48,7 +49,7 @@ SIMULATIONS = {
 }
 
 if __name__ == "__main__":
-    sections = TIMINGS | SIMULATIONS
+    sections = TIMINGS | ON_REQUEST
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="the public tables, as NAME.csv.gz")
     parser.add_argument("sections", nargs="*", help=f"any of {', '.join(sections)}")

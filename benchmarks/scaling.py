@@ -1,5 +1,6 @@
 """How time and memory grow with the table, and the two largest tables that must work."""
 
+import os
 import tempfile
 import time
 import tracemalloc
@@ -10,12 +11,13 @@ import numpy as np
 import pandas as pd
 from samplers import compile_engine
 from tables import simulated
-from timing import best_of, command, in_new_process, show
+from timing import best_of, command, first_release, in_new_process, show
 
 import bayespanel as bp
 
 USUAL = 400, 100
 EFFECTS = [1.2, -1.0, 0.8]
+TALL = 50_000, 3000, [0.5, -0.4, 0.3, -0.2, 0.2, 0.1, -0.1, 0.1, -0.05, 0.05]
 TARGET = bp.Sensitivity(0.9)
 
 
@@ -91,25 +93,45 @@ def tenfold(_: Path) -> None:
     )
 
 
-def _wide_study() -> tuple[float, bool, list[str]]:
-    X, y = _table(285, 19_363, [1.5, -1.2, 1.0, -0.8, 0.6])
+def _study(X: pd.DataFrame, y: np.ndarray, **options) -> tuple[float, bool, list[str]]:
     start = time.perf_counter()
     with tempfile.TemporaryDirectory() as out:
-        found = bp.run_study(X.assign(y=y), outcome="y", cv=5, out=out).record.headline
-    return time.perf_counter() - start, found.converged, found.ranking[:5]
+        found = bp.run_study(X.assign(y=y), outcome="y", out=out, **options).record.headline
+    return time.perf_counter() - start, found.converged, found.ranking[:10]
+
+
+def _wide_study() -> tuple[float, bool, list[str]]:
+    return _study(*_table(285, 19_363, [1.5, -1.2, 1.0, -0.8, 0.6]), cv=5)
+
+
+def _tall_study() -> tuple[float, bool, list[str]]:
+    os.environ["SLURM_MEM_PER_NODE"] = "8192"  # the study plans to keep within this
+    return _study(*_table(*TALL))
 
 
 def _tall_fit() -> tuple[float, bool, list[str]]:
-    X, y = _table(50_000, 3000, [0.5, -0.4, 0.3, -0.2, 0.2, 0.1, -0.1, 0.1, -0.05, 0.05])
+    X, y = _table(*TALL)
     start = time.perf_counter()
     search = bp.MarkerSearch(bp.PanelClassifier(n_jobs=-1), max_size=10).fit(X, y)
     return time.perf_counter() - start, search.diagnostics_.converged, search.ranking_
 
 
-def large(_: Path) -> None:
+def _report(jobs: dict) -> None:
     in_new_process(compile_engine)
-    jobs = {"fit and search, 50,000 x 3,000": _tall_fit, "study, 285 x 19,363": _wide_study}
     for name, job in jobs.items():
         (seconds, converged, markers), peak = in_new_process(job)
         row = {"wall_seconds": seconds, "converged": converged, "peak_mib": peak}
         show(name, [row | {"first_markers": " ".join(markers)}])
+
+
+def large(_: Path) -> None:
+    _report({"fit and search, 50,000 x 3,000": _tall_fit, "study, 285 x 19,363": _wide_study})
+
+
+def large_in_first_release(folder: Path) -> None:
+    with first_release():
+        large(folder)
+
+
+def tall_study(_: Path) -> None:
+    _report({"study in 8 GiB, 50,000 x 3,000": _tall_study})

@@ -4,8 +4,11 @@ import multiprocessing
 import resource
 import subprocess
 import sys
+import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
@@ -43,6 +46,19 @@ def in_new_process(function, *arguments):
     """The function's result, and the peak resident MiB of a process that did nothing else."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(_with_peak, function, arguments).result()
+
+
+@contextmanager
+def first_release():
+    """Inside the block, a new process imports version 0.1.0, which is taken from git."""
+    words = ["git", "-C", Path(__file__).parents[1], "archive", "fa49212", "bayespanel"]
+    with tempfile.TemporaryDirectory() as home:
+        subprocess.run(["tar", "-xC", home], input=subprocess.check_output(words), check=True)
+        sys.path.insert(0, home)
+        try:
+            yield
+        finally:
+            sys.path.remove(home)
 
 
 def show(title: str, rows: list[dict]) -> None:

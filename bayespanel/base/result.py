@@ -1,6 +1,7 @@
 """What every result shares: a table, shown as text in a terminal and as HTML in a notebook."""
 
 import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from html import escape
@@ -10,6 +11,8 @@ import pandas as pd
 
 from .checks import require_share
 from .messages import listed
+
+_ALIGNMENT_AND_SIGN = re.compile(r"^((?:.?[<>=^])?[-+ ]?)z?")
 
 
 class Estimate(NamedTuple):
@@ -22,8 +25,8 @@ class Estimate(NamedTuple):
     def __format__(self, spec: str) -> str:
         if math.isnan(self.value):
             return "not defined"
-        spec = spec.replace(".", "z.")  # no "-0.00"
-        return f"{self.value:{spec}} ({self.lower:{spec}} to {self.upper:{spec}})"
+        spec = _ALIGNMENT_AND_SIGN.sub(r"\1z", spec)  # no "-0.00"
+        return "{:{spec}} ({:{spec}} to {:{spec}})".format(*map(float, self), spec=spec)
 
 
 class Result(ABC):

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
+from ..base.errors import SamplerError
 from ..study.inputs.recut_settings import RecutSettings
 from ..study.inputs.settings import ValidationSettings
 from .arguments import (
@@ -265,19 +266,23 @@ def plan(
 
 
 @app.command("install-stan")
-def install_stan() -> None:
+def install_stan(
+    place: Annotated[
+        Path | None, Option("--dir", help="Where to install it. The path may have no space.")
+    ] = None,
+) -> None:
     """Install CmdStan for the Stan engine, unless it is there already."""
     from ..model.engines.cmdstan import install_cmdstan
 
-    print(f"CmdStan is at {install_cmdstan()}")
+    print(f"CmdStan is at {install_cmdstan(place)}")
 
 
 def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     try:
-        app()
-    except (ValueError, OSError) as error:
+        app(windows_expand_args=False)  # wildcards are for columns, not for files
+    except (ValueError, OSError, SamplerError, FloatingPointError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(1)
     except MemoryError:

@@ -14,6 +14,7 @@ from .levels import label_keys
 
 SETTLED = "bayespanel categories"
 _FEW_LEVELS = 10
+_BLOCK_CELLS = 2**20
 
 
 def as_frame(X: Any) -> pd.DataFrame:
@@ -46,6 +47,10 @@ def training_frame(estimator: Any, X: Any, y: Any) -> pd.DataFrame:
     """`as_frame`, recording on `estimator` the columns that scikit-learn expects it to."""
     frame = as_frame(X)
     require_aligned(y, X if hasattr(X, "shape") else frame, "X")
+    return noting_columns(estimator, X, frame)
+
+
+def noting_columns(estimator: Any, X: Any, frame: pd.DataFrame) -> pd.DataFrame:
     estimator.n_features_in_ = frame.shape[1]
     vars(estimator).pop("feature_names_in_", None)
     if hasattr(X, "columns"):
@@ -101,18 +106,26 @@ def category_columns(frame: pd.DataFrame, columns: Sequence[str] | None = None) 
     ]
 
 
+def column_blocks(n_rows: int, n_columns: int) -> list[slice]:
+    """At least one. Work on a block at a time needs no copy of a large table."""
+    width = max(_BLOCK_CELLS // max(n_rows, 1), 1)
+    return [slice(start, start + width) for start in range(0, n_columns or 1, width)]
+
+
 def numeric_values(frame: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
     """The columns as floats: NaN for a gap, and an infinity for beyond an unstated limit."""
     positions = _positions(frame, columns)
     numeric = is_numeric(frame)[positions]
-    numbers = frame.take(positions[numeric], axis=1)
-    values = numbers.to_numpy(dtype=float, na_value=np.nan, copy=True)
-    if (infinite := np.isinf(values).any(axis=0)).any():
-        raise ValueError(f"Column {listed(numbers.columns[infinite])} holds infinity. Correct it.")
-    if numeric.all():
-        return values
-    whole = np.empty((len(frame), len(positions)), order="F")
-    whole[:, numeric] = values
+    whole, stored_as_numbers = (
+        np.empty((len(frame), len(positions)), order="F"),
+        np.flatnonzero(numeric),
+    )
+    for part in column_blocks(len(frame), len(stored_as_numbers)):
+        numbers = frame.take(positions[at := stored_as_numbers[part]], axis=1)
+        whole[:, at] = values = numbers.to_numpy(dtype=float, na_value=np.nan)
+        if (infinite := np.isinf(values).any(axis=0)).any():
+            names = listed(numbers.columns[infinite])
+            raise ValueError(f"Column {names} holds infinity. Correct it.")
     for j in np.flatnonzero(~numeric):
         cells = frame.iloc[:, positions[j]]
         parsed = parse_cells(cells)

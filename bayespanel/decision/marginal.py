@@ -47,7 +47,7 @@ def _split_errors(
 ) -> pd.DataFrame:
     frame = as_frame(cohort.X)
     fitted = clone(preprocessor).fit(frame.iloc[split.train])
-    design, member = fitted.transform(frame).T, protected_rows(cohort, target)
+    design, member = fitted.design(frame).T, protected_rows(cohort, target)
     position = len(split.cutoff) - 1 - target.allowed_misses(len(split.cutoff))
     prior_log_odds = np.log(member.mean() / (1 - member.mean()))
     errors, batch = [], max(CELLS // max(design.shape[1], GRID), 1)

@@ -12,6 +12,7 @@ from ..data.frames import row_index
 from ..fitting.cohort import Cohort
 from ..fitting.design import at_no_site
 from ..fitting.estimators import adopt
+from ..fitting.per_row import TakesGroups
 from ..runtime.seeds import Seed, spawn_seeds
 from .cross_fitting import fit_and_cross_cut
 from .held_out import fit_and_cut, number_to_hold_out
@@ -19,7 +20,7 @@ from .targets import Coverage
 from .umbrella import Method, check_method
 
 
-class IntervalRegressor(RegressorMixin, BaseEstimator):
+class IntervalRegressor(TakesGroups, RegressorMixin, BaseEstimator):
     """Set an interval's width from the errors for subjects whom `estimator` was not fitted to.
 
     With probability at least `target.confidence`, at least a share `target.level` of subjects

@@ -74,7 +74,7 @@ class PenalizedClassifier(LogOddsClassifier):
             """The problem of all rows, preprocessed and weighted as if the others were absent."""
             weight = outcome.weight * np.isin(np.arange(len(outcome)), train)
             fitted = Preprocessor.like(self).fit(frame, sample_weight=weight)
-            columns = fitted.split(fitted.transform(frame))
+            columns = fitted.split(fitted.design(frame))
             return fitted, Penalised(outcome.likelihood, *columns, outcome.response * 1.0, weight)
 
         self.preprocessor_, whole = posed(np.arange(len(outcome)))
@@ -104,5 +104,5 @@ class PenalizedClassifier(LogOddsClassifier):
 
     def _log_odds(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "coef_")
-        design = self.preprocessor_.transform(scoring_frame(self, X))
+        design = self.preprocessor_.design(scoring_frame(self, X))
         return self.intercept_ + design @ self.coef_.to_numpy()

@@ -11,7 +11,7 @@ import pandas as pd
 
 from ..base.stored import Stored
 from ..data.cycles import cycle_columns, place_non_detects, zero_is_a_code
-from ..data.frames import numeric_values
+from ..data.frames import column_blocks, numeric_values
 from ..data.missing_codes import CODES, lies_far
 from .scales import Survey, transformed
 from .terms import FormulaTerm, Terms, as_printed
@@ -19,7 +19,6 @@ from .weighted import moments
 
 _SMALLEST_CODE = 777  # 99 is too often a real value to deny one subject a result
 _WILD_SD = 3  # beyond a limit
-_CELLS = 2**20  # surveyed at a time, so that memory does not grow with the table
 
 
 class Arithmetic(NamedTuple):
@@ -211,8 +210,7 @@ class Numbers(Terms):
         )
         values, limited = numeric_values(frame, list(roles)), choices != "none"
         place_non_detects(values, cycles := cycle_columns(frame, list(roles), values))
-        width = max(_CELLS // len(frame), 1)
-        parts = [slice(start, start + width) for start in range(0, len(columns) or 1, width)]
+        parts = column_blocks(*values.shape)
         surveys = [Survey.of(values[:, part], weight, limited[part]) for part in parts]
         survey = Survey(*map(np.concatenate, zip(*surveys, strict=True)))
         survey.below_limit[cycles] = survey.high[cycles]
@@ -238,6 +236,9 @@ class Numbers(Terms):
             lower_limit=lower,
             upper_limit=upper,
         )
+
+    def blocks(self, n_rows: int) -> list[slice]:
+        return column_blocks(n_rows, len(self.term))
 
     def values(self, frame: pd.DataFrame) -> np.ndarray:
         return transformed(

@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 from ..base.messages import listed
 from ..data.columns import Columns, column_list, require_columns
-from ..data.frames import as_frame, category_columns
+from ..data.frames import as_frame, category_columns, noting_columns, scoring_frame
 from ..data.splits import row_shares
 from ..outcomes.outcome import checked_weights
 from .bends import SHAPES, Bends
@@ -38,6 +40,8 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         and then bends.
     """
 
+    __metadata_request__fit = {"groups": True}
+
     def __init__(
         self,
         *,
@@ -59,6 +63,11 @@ class Preprocessor(TransformerMixin, BaseEstimator):
             markers=model.markers,
             marker_transform=model.marker_transform,
         )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
 
     def _roles(self, frame: pd.DataFrame) -> dict[str, str]:
         covariates, available = column_list(self.covariates), dict.fromkeys(frame.columns.tolist())
@@ -88,7 +97,7 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         """Learn each column's terms. Rows that share one of the `groups` share a weight of 1."""
         if self.marker_shape not in SHAPES:
             raise ValueError(f"marker_shape takes {listed(SHAPES)}, not {self.marker_shape!r}.")
-        frame = as_frame(X)
+        frame = noting_columns(self, X, as_frame(X))
         roles = self._roles(frame)
         transforms = self._transforms(frame, roles)
         categories = {name: roles[name] for name in category_columns(frame, list(roles))}
@@ -141,12 +150,18 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         self.order_ = np.concatenate(rows).argsort()
 
     def transform(self, X: Any) -> np.ndarray:
-        frame, placed = as_frame(X), list(self._placed())
-        if len(placed) == 1:
-            return placed[0][0].expand(frame)
-        design = np.empty((len(frame), len(self.order_)), order="F")
-        for terms, at in placed:
-            design[:, at] = terms.expand(frame)
+        """The standardised design, in the form that `set_output` asks for."""
+        check_is_fitted(self, "kinds_")
+        return self.design(
+            scoring_frame(self, X) if hasattr(self, "n_features_in_") else as_frame(X)
+        )
+
+    def design(self, frame: pd.DataFrame, dtype: Any = float) -> np.ndarray:
+        """The same, always as an array, from a frame that has the columns by name."""
+        design = np.empty((len(frame), len(self.order_)), dtype, order="F")
+        for terms, at in self._placed():
+            for part in terms.blocks(len(frame)):
+                design[:, at[part]] = terms.take(part).expand(frame)
         return design
 
     def gaps(self, X: Any) -> dict[str, np.ndarray]:
@@ -154,10 +169,10 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         frame = as_frame(X)
         found: dict[str, np.ndarray] = {}
         for terms, _ in self._placed():
-            if terms is not self.bends:
-                lacking = np.isnan(terms.values(frame))
+            for part in [] if terms is self.bends else terms.blocks(len(frame)):
+                lacking = np.isnan((own := terms.take(part)).values(frame))
                 some = lacking.any(axis=0)
-                found |= dict(zip(terms.column[some], lacking.T[some], strict=True))
+                found |= dict(zip(own.column[some], lacking.T[some], strict=True))
         return found
 
     @property
@@ -190,6 +205,7 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         return subset
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        check_is_fitted(self, "kinds_")
         return self.of_terms("term")
 
     def formula(self, intercept: float, positions: np.ndarray, coef: np.ndarray) -> Formula:

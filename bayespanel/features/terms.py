@@ -78,10 +78,14 @@ class Terms(ABC):
         design /= self.scale
         return design
 
+    def blocks(self, n_rows: int) -> list[slice]:
+        """Runs of terms that can be expanded on their own."""
+        return [slice(None)]
+
     def arrays(self) -> dict[str, np.ndarray]:
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
-    def take(self, which: np.ndarray) -> Self:
+    def take(self, which: np.ndarray | slice) -> Self:
         return replace(self, **{name: array[which] for name, array in self.arrays().items()})
 
     @classmethod

@@ -14,7 +14,8 @@ from ..outcomes.reading import AnyOutcome
 from ..runtime.cluster import Bulky
 from .covariates import MissingCovariateWarning, with_covariates
 from .design import at_no_site, outcome_for, with_design
-from .estimators import case_scores, fit_copy, parameters_called, weighs_rows, with_case
+from .estimators import case_scores, fit_copy, parameters_called, with_case
+from .per_row import weighs_rows
 
 
 @dataclass(frozen=True, eq=False)

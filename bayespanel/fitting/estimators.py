@@ -8,13 +8,13 @@ from scipy.special import expit, logit
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
-from sklearn.utils.validation import has_fit_parameter
 
 from ..outcomes.binary import BinaryOutcome, labels_of, require_case
 from ..outcomes.calls import NO_RISK
+from .per_row import TakesGroups, fit_rows
 
 
-class BinaryClassifier(ClassifierMixin, BaseEstimator):
+class BinaryClassifier(TakesGroups, ClassifierMixin, BaseEstimator):
     """A two-class estimator that knows which of its `classes_` is the case."""
 
     classes_: np.ndarray
@@ -77,40 +77,6 @@ def case_sign(fitted: Any, case: Any) -> int:
     return 1 if fitted.classes_[1] == case else -1
 
 
-def _splits_by(estimator: Any, name: str) -> bool:
-    """scikit-learn's searches pass on what their splitter asks for."""
-    routing = getattr(getattr(estimator, "cv", None), "get_metadata_routing", None)
-    return routing is not None and bool(routing().consumes("split", [name]))
-
-
-def _taken(estimator: Any, per_row: dict[str, Any]) -> dict[str, Any]:
-    """Those of the per-row arguments that `estimator.fit` can use, under its names for them.
-
-    One that takes weights but no `groups` is given the `shares` with which a subject counts once.
-    """
-    if isinstance(estimator, Pipeline):
-        return {
-            f"{step}__{name}": value
-            for step, inner in estimator.steps
-            if hasattr(inner, "fit")
-            for name, value in _taken(inner, per_row).items()
-        }
-    given = {name: per_row.get(name) for name in ("groups", "sample_weight")}
-    if not has_fit_parameter(estimator, "groups") and per_row.get("shares") is not None:
-        given["sample_weight"] = per_row["shares"]
-    return {
-        name: value
-        for name, value in given.items()
-        if value is not None and (has_fit_parameter(estimator, name) or _splits_by(estimator, name))
-    }
-
-
-def weighs_rows(estimator: Any) -> bool:
-    """Whether `fit_copy` can have it count a subject once, rather than every row."""
-    last = estimator[-1] if isinstance(estimator, Pipeline) else estimator
-    return isinstance(last, BinaryClassifier) or has_fit_parameter(last, "sample_weight")
-
-
 def parameters_called(estimator: Any, name: str) -> dict[str, Any]:
     """A parameter of `estimator` and of every estimator inside it, under its nested names."""
     parameters = estimator.get_params(deep=True)
@@ -127,7 +93,7 @@ def fit_copy(estimator: Any, X: Any, y: Any, seed: int, *, as_fold: bool, **per_
     copy.set_params(**{path: seed for path, stated in seeds.items() if stated is None})
     if as_fold:
         copy.set_params(**dict.fromkeys(parameters_called(copy, "converge_on"), "predictions"))
-    return copy.fit(X, y, **_taken(copy, per_row))
+    return fit_rows(copy, X, y, **per_row)
 
 
 def case_scores(fitted: Any, X: Any, case: Any) -> np.ndarray:

@@ -14,11 +14,12 @@ from ..base.cautions import caution
 from ..base.checks import require_positive, require_whole
 from ..base.messages import listed
 from ..data.columns import Columns, column_list
-from ..data.frames import has_values, require_aligned, scoring_frame, training_frame
+from ..data.frames import column_blocks, has_values, require_aligned, scoring_frame, training_frame
 from ..data.levels import level_codes
 from ..features.preprocessor import Preprocessor
 from ..fitting.covariates import training_outcome, with_covariates
 from ..fitting.design import design_columns_of, outcome_for, with_design
+from ..fitting.per_row import TakesGroups
 from ..outcomes.censored import CensoredOutcome
 from ..outcomes.likelihood import Likelihood
 from ..outcomes.outcome import Outcome
@@ -39,7 +40,7 @@ if TYPE_CHECKING:
     from xarray import DataTree
 
 
-class PanelModel(BaseEstimator, ABC):
+class PanelModel(TakesGroups, BaseEstimator, ABC):
     """A linear predictor with hierarchical shrinkage on the markers and none on the covariates."""
 
     likelihood: Likelihood
@@ -108,7 +109,7 @@ class PanelModel(BaseEstimator, ABC):
         self.preprocessor_ = Preprocessor.like(self).set_params(marker_shape=shape)
         self.preprocessor_.fit(frame, sample_weight=outcome.fit_weight)
         # The engines see the same float32 values, so they sample the very same posterior.
-        design = self.preprocessor_.transform(frame).astype(np.float32)
+        design = self.preprocessor_.design(frame, np.float32)
         n_markers = self.preprocessor_.n_straight - self.preprocessor_.n_covariates
         prior = RegularizedHorseshoe() if self.prior is None else self.prior
         return Problem(
@@ -185,7 +186,7 @@ class PanelModel(BaseEstimator, ABC):
     def design(self, X: Any) -> np.ndarray:
         """What `coef` and then `bend` multiply, standardised; shape (subjects, terms)."""
         check_is_fitted(self, "draws_")
-        return self.preprocessor_.transform(scoring_frame(self, X))
+        return self.preprocessor_.design(scoring_frame(self, X))
 
     def site_codes(self, X: Any) -> np.ndarray | None:
         """Each row's place among the sites of the fit, or -1 if its site is new or not given."""
@@ -212,10 +213,10 @@ class PanelModel(BaseEstimator, ABC):
 
     def row_weights(self, X: Any, design: np.ndarray) -> np.ndarray:
         """How much each row counted, if these are the rows of the fit; else 1 if it could count."""
-        if self._training is not None and np.array_equal(
-            self._training[0], design.astype(np.float32)
-        ):
-            return self._training[1].fit_weight
+        if self._training is not None and self._training[0].shape == design.shape:
+            own, parts = self._training[0], column_blocks(*design.shape)
+            if all((own[:, part] == design[:, part].astype(np.float32)).all() for part in parts):
+                return self._training[1].fit_weight
         return has_values(scoring_frame(self, X), column_list(self.covariates)).astype(float)
 
     @property

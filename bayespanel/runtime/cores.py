@@ -6,12 +6,25 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, NamedTuple, Self
+
+from sklearn import config_context, get_config
 
 from ..base.cautions import Warnings, silenced, silenced_categories
 from .blas import single_threaded_blas
 
 _current: ContextVar["Cores | None"] = ContextVar("cores", default=None)
+
+
+class Ambient(NamedTuple):
+    """The caller's settings that belong to its thread, and that its tasks must share."""
+
+    quiet: Warnings
+    sklearn: dict[str, Any]
+
+    @classmethod
+    def here(cls) -> Self:
+        return cls(silenced_categories(), get_config())
 
 
 class Cores:
@@ -34,11 +47,11 @@ class Cores:
             self.spare -= found
             return found
 
-    def occupy(self, quiet: Warnings, function: Callable[..., Any], *arguments: Any) -> Any:
+    def occupy(self, ambient: Ambient, function: Callable[..., Any], *arguments: Any) -> Any:
         """Run a task on a core that is already counted as taken, and then free the core."""
         token = _current.set(self)
         try:
-            with silenced(*quiet), single_threaded_blas:
+            with silenced(*ambient.quiet), config_context(**ambient.sklearn), single_threaded_blas:
                 return function(*arguments)
         finally:
             _current.reset(token)
@@ -53,7 +66,7 @@ class Cores:
             try:
                 while (item := _next(waiting)) is not None:
                     if waiting and self.take():
-                        helpers.append(threads.submit(self.occupy, silenced_categories(), work))
+                        helpers.append(threads.submit(self.occupy, Ambient.here(), work))
                     results[item[0]] = function(*item[1])
             finally:
                 waiting.clear()  # after an error, nobody starts another task

@@ -1,15 +1,15 @@
 """The one runner for chains, folds and splits."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from joblib import Parallel, delayed
 from joblib.parallel import get_active_backend
 
-from ..base.cautions import silenced_categories
 from .checkpoints import NO_CHECKPOINTS, Checkpoints
-from .cluster import for_sending
-from .cores import Cores, cores_of_task
+from .cluster import active_client, memory_for_a_task, on_cluster
+from .cores import Ambient, Cores, cores_of_task
+from .memory import memory_allowed, require_memory
 from .progress import with_bar
 
 Returned = TypeVar("Returned")
@@ -18,6 +18,18 @@ Returned = TypeVar("Returned")
 def worker_count(n_jobs: int | None) -> int:
     backend, configured = get_active_backend(prefer="threads")
     return backend.effective_n_jobs((configured or 1) if n_jobs is None else n_jobs)
+
+
+def affordable_workers(n_jobs: int | None, shared: float, each: float, advice: str) -> int:
+    """How many tasks there is memory for at once, if they need `each` beside what is `shared`."""
+    workers = worker_count(n_jobs)
+    if (client := active_client()) is not None:
+        require_memory(shared, advice)
+        advice = f"Give the workers more, or fewer threads. {advice}"
+        require_memory(each, advice, memory_for_a_task(client), "a worker's thread")
+        return workers
+    require_memory(shared + each, advice)
+    return min(workers, int((memory_allowed() - shared) // each))
 
 
 class Batch(NamedTuple):
@@ -47,6 +59,13 @@ def _placed(place: tuple[int, int], function: Callable[..., Any], *arguments: An
     return place, function(*arguments)
 
 
+def _as_finished(function: Callable[..., Any], calls: list[tuple], n_jobs: int | None) -> Iterator:
+    if (client := active_client()) is not None:
+        return on_cluster(client, function, calls)
+    parallel = Parallel(n_jobs, prefer="threads", return_as="generator_unordered", batch_size=1)
+    return parallel(delayed(function)(*call) for call in calls)
+
+
 def run_together(batches: Sequence[Batch], n_jobs: int | None, label: str) -> list[Any]:
     """Start the tasks in order, so that no batch waits for another's last; and finish each batch.
 
@@ -56,18 +75,16 @@ def run_together(batches: Sequence[Batch], n_jobs: int | None, label: str) -> li
     if (lent := cores_of_task()) is not None:
         return [batch.finish(lent.share(batch.function, batch.tasks)) for batch in batches]
     done = [[batch.checkpoints.get(n) for n in range(len(batch.tasks))] for batch in batches]
-    workers, quiet, total = worker_count(n_jobs), silenced_categories(), sum(map(len, done))
+    ambient, total = Ambient.here(), sum(map(len, done))
     calls = [
-        # With one worker joblib runs the tasks here, whatever the backend.
-        ((which, number), batch.function, *(map(for_sending, task) if workers > 1 else task))
+        (ambient, _placed, (which, number), batch.function, *task)
         for which, batch in enumerate(batches)
         for number, task in enumerate(batch.tasks)
         if done[which][number] is None
     ]
-    cores = Cores(workers - len(calls))
-    parallel = Parallel(n_jobs, prefer="threads", return_as="generator_unordered", batch_size=1)
+    cores = Cores(worker_count(n_jobs) - len(calls))
     try:
-        results = parallel(delayed(cores.occupy)(quiet, _placed, *call) for call in calls)
+        results = _as_finished(cores.occupy, calls, n_jobs)
         for (which, number), result in with_bar(results, label, total, total - len(calls)):
             done[which][number] = result
             batches[which].checkpoints.put(number, result)

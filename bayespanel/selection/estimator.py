@@ -15,6 +15,7 @@ from ..data.splits import class_folds
 from ..fitting.cohort import Cohort
 from ..fitting.design import outcome_for, with_design
 from ..fitting.estimators import stated_case, with_case
+from ..fitting.per_row import TakesGroups
 from ..runtime.seeds import Seed
 from .path import validate_search
 from .projection import Projection
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
     from xarray import DataTree
 
 
-class ProjectedModel(BaseEstimator, ABC):
+class ProjectedModel(TakesGroups, BaseEstimator, ABC):
     """A score in a few markers, chosen and weighted to imitate the full model."""
 
     def __init__(

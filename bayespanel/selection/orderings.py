@@ -30,11 +30,10 @@ class _Forward:
         owned = [(j, at) for j, name in enumerate(candidates) for at in bends.get(name, [])]
         self.bend_owner = np.array([j for j, _ in owned], int)
         positions = [columns[name][0] for name in candidates] + [at for _, at in owned]
-        self.values = self.reference.design[:, positions]
-        self.squares = self.values * self.values
+        self.design, self.positions = self.reference.design, np.array(positions, int)
         self.gappy = [j for j, name in enumerate(candidates) if name in self.reference.gaps]
         gaps = [self.reference.gaps[candidates[j]] for j in self.gappy]
-        self.gaps = np.reshape(gaps, (len(gaps), len(self.values)))
+        self.gaps = np.reshape(gaps, (len(gaps), len(self.design)))
 
     def _worth(self, panel: Submodel) -> Worth:
         answered, lost = self.reference.answered(panel.markers), np.zeros(len(self.names))
@@ -44,16 +43,17 @@ class _Forward:
 
     def extended(self, panel: Submodel) -> Submodel:
         worth, count = self._worth(panel), len(self.names)
-        gains = panel.step.likely_gains(self.values, self.squares)
+        gains = panel.step.likely_gains(self.design)[self.positions]
         categories = np.flatnonzero(self.available & ~self.is_single)
         contenders = {j: panel.adding(self.names[j]) for j in categories.tolist()}
         if (singles := self.available & self.is_single).any():
             promise = np.where(singles, worth.of(gains[:count]), -np.inf)
             # Exact projection costs a few passes over the subjects, so tall tables try fewer.
-            shortlist = min(np.clip(CELLS // len(self.values), 16, SHORTLIST), singles.sum())
+            shortlist = min(np.clip(CELLS // len(self.design), 16, SHORTLIST), singles.sum())
             tried = np.argsort(-promise, kind="stable")[:shortlist]
             guess = worth.of(0.9 * gains[:count])[tried[0]]
-            at, fits = panel.step.best(self.values[:, tried], worth.take(tried), guess)
+            values = self.design[:, self.positions[tried]]
+            at, fits = panel.step.best(values, worth.take(tried), guess)
             contenders[tried[at]] = panel.adding(self.names[tried[at]], fits)
 
             by_bending = np.zeros(count)

@@ -91,7 +91,7 @@ class Projection(Result):
         """The mean risk over projected draws. A frame needs only the panel's own columns."""
         if is_regressor(self.model):
             raise ValueError("A continuous outcome has no risk. Use formula.score.")
-        design = self._preprocessor.transform(scoring_frame(self.model, X))
+        design = self._preprocessor.design(scoring_frame(self.model, X))
         require_case(self.model.classes_, self.model.stated_case_)
         require_risks(self.model)
         likelihood, risk = self.model.linear_posterior().likelihood, np.empty(len(design))

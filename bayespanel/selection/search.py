@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from ..base.checks import require_whole
@@ -15,6 +16,7 @@ from ..data.frames import as_frame
 from ..features.formula import SCORE_DECIMALS
 from ..fitting.design import design_columns_of
 from ..fitting.estimators import stated_case, with_case
+from ..fitting.per_row import TakesGroups
 from ..runtime.blas import single_threaded_blas
 from .orderings import SEARCHES
 from .projection import Projection
@@ -24,7 +26,7 @@ from .submodel import Submodel
 FULL = "full"
 
 
-class MarkerSearch(BaseEstimator):
+class MarkerSearch(TakesGroups, BaseEstimator):
     """Fit the full model, rank its markers, and project it onto each leading set of them.
 
     It is a family of classifiers that share one fit; `select_markers` and `npc` evaluate them all.
@@ -76,6 +78,12 @@ class MarkerSearch(BaseEstimator):
         self.clusters = clusters
         self.case = case
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.target_tags.required = True
+        tags.classifier_tags = get_tags(self.model).classifier_tags
+        return tags
+
     def check(self, X: Any) -> None:
         """Refuse settings that cannot work on this table, before any sampling."""
         require_reference_model(self.model)
@@ -108,7 +116,9 @@ class MarkerSearch(BaseEstimator):
         """
         self.model_: Any = fitted
         self.reference_ = Reference.of(fitted, X, sample_weight)
-        for name in {"classes_", "case_"} & vars(fitted).keys():
+        for name in {"classes_", "case_", "n_features_in_", "feature_names_in_"} & vars(
+            fitted
+        ).keys():
             setattr(self, name, getattr(fitted, name))
         self.diagnostics_ = fitted.diagnostics_
         reference = self.reference_

@@ -36,19 +36,19 @@ class Step:
         gram = (design.T * self.weights[:, None]) @ design
         self.inverse = np.linalg.inv(gram + 10 * TINY_PENALTY * np.eye(design.shape[1]))
 
-    def _adjusted(self, values: np.ndarray, squares: np.ndarray, k: int) -> tuple[np.ndarray, ...]:
+    def _adjusted(self, values: np.ndarray, k: int) -> tuple[np.ndarray, ...]:
         """For target k: each column's score, its information and its regression on the panel."""
         products = np.vstack([self.residual[k], self.design.T * self.weights[k]]) @ values
         slopes = self.inverse[k] @ products[1:]
-        whole = self.weights[k] @ squares
+        whole = np.einsum("i,ij,ij->j", self.weights[k], values, values)
         information = whole - np.einsum("dj,dj->j", products[1:], slopes)
         return products[0], np.maximum(information, 1e-9 * whole + 1e-12), slopes
 
-    def likely_gains(self, values: np.ndarray, squares: np.ndarray) -> np.ndarray:
+    def likely_gains(self, values: np.ndarray) -> np.ndarray:
         """Half of each score statistic, which is the gain if that is small."""
         total = np.zeros(values.shape[1])
         for k, share in enumerate(self.targets.share):
-            score, information, _ = self._adjusted(values, squares, k)
+            score, information, _ = self._adjusted(values, k)
             total += share * score**2 / information
         return total / 2
 
@@ -56,7 +56,7 @@ class Step:
         """The most that each column can lower the loss."""
         total, targets = np.zeros(values.shape[1]), self.targets
         for k, share in enumerate(targets.share):
-            score, information, slopes = self._adjusted(values, values * values, k)
+            score, information, slopes = self._adjusted(values, k)
             moves = (values - self.design @ slopes).T * (score / information)[:, None]
             bound = targets.likelihood.gain_ceilings(self.mean[k], moves, targets.weight)
             total += share * np.minimum(bound, self.current.loss[k] - targets.least_loss[k])
@@ -69,7 +69,7 @@ class Step:
         designs[..., :width], designs[..., width] = self.design, values.T
         by_target = []
         for k in range(len(self.targets.mean)):
-            score, information, slopes = self._adjusted(values, values * values, k)
+            score, information, slopes = self._adjusted(values, k)
             effect = (score / information).clip(-LARGEST_FIRST_STEP, LARGEST_FIRST_STEP)
             start = np.vstack([self.current.coef[k, :, None] - slopes * effect, effect]).T
             by_target.append(self.targets.fit(designs, k, start, 1e-6))

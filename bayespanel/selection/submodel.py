@@ -70,7 +70,7 @@ class Submodel:
         if not (unused := [at for at in bends if at not in self.positions]):
             return self
         values = self.reference.design[:, unused]
-        gains = self.step.likely_gains(values, values * values)
+        gains = self.step.likely_gains(values)
         if gains.max() < self.bend_price / 2:
             return self
         wider = self.widened([unused[gains.argmax()]])

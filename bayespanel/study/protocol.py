@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from ..base.cautions import caution, silenced
+from ..base.messages import counted
 from ..data.reading.source import TableSource
 from ..data.reading.table import read_source
 from ..features.categories import UnseenLevelWarning
@@ -18,7 +19,6 @@ from ..runtime.runner import run_together, worker_count
 from .inputs.arguments import Table, gather_inputs
 from .inputs.duration import expected_duration
 from .inputs.plan import Plan, make_plan
-from .inputs.settings import Settings
 from .result import StudyResult
 from .results.study import Study
 from .stages.evidence import Execution, compare_by_npc, evidence_fits, weigh_evidence
@@ -31,14 +31,10 @@ from .storage.folder import require_apart, require_unused
 from .storage.study import STUDY_FILES
 
 
-def _plan(table: Any, settings: Settings, n_jobs: int | None) -> Plan:
-    frame = read_source(table) if isinstance(table, TableSource) else table
-    return make_plan(frame, settings, worker_count(n_jobs))
-
-
 def check_study(table: Table = None, *, settings: str | Path | None = None, **options: Any) -> Plan:
     """The first step of `run_study` alone: assign roles, audit the table, settle the target."""
-    return _plan(*gather_inputs(table, settings, options), None)
+    source, checked = gather_inputs(table, settings, options)
+    return make_plan(read_source(source) if isinstance(source, TableSource) else source, checked)
 
 
 def _conduct(plan: Plan, how: Execution) -> Study:
@@ -82,18 +78,20 @@ def run_study(
     progress : bool
         Print the audit and progress bars to standard error.
     """
-    source, checked = gather_inputs(table, settings, options)
-    plan = _plan(source, checked, n_jobs)
-    folder = None if out is None else Path(out)
+    plan = check_study(table, settings=settings, **options)
+    folder, workers = None if out is None else Path(out), plan.workers(n_jobs)
     if folder is not None:
         require_unused(folder, overwrite)
         require_apart(folder, STUDY_FILES, plan.input_files)
     with checkpoints_in(folder, plan) as checkpoints:
         if progress:
-            duration = expected_duration(plan, worker_count(n_jobs))
-            print(f"{plan}\nA fresh run should take roughly {duration}.\n", file=sys.stderr)
+            duration = expected_duration(plan, workers)
+            fewer = f", with memory for {counted(workers, 'fit')} at once" * (
+                workers < worker_count(n_jobs)
+            )
+            print(f"{plan}\nA fresh run should take roughly {duration}{fewer}.\n", file=sys.stderr)
         with progress_bars(progress):
-            result = StudyResult.of(_conduct(plan, Execution(n_jobs, checkpoints)))
+            result = StudyResult.of(_conduct(plan, Execution(workers, checkpoints)))
         if folder is not None:
             result.save(folder, overwrite=True)
     if not result.record.headline.converged:
@@ -115,7 +113,8 @@ def price_pilot(
     be: a row for each level and multiple of the protected subjects, and a column for each method
     of setting the cut-off, with NaN where there are too few.
     """
-    plan, how = _plan(*gather_inputs(table, settings, options), n_jobs), Execution(n_jobs)
+    plan = check_study(table, settings=settings, **options)
+    how = Execution(plan.workers(n_jobs))
     if plan.settings.continuous:
         raise ValueError("A continuous outcome has no cut-off to put a price on. Run the study.")
     for problem in plan.problems:
@@ -125,7 +124,9 @@ def price_pilot(
         single_threaded_blas,
         progress_bars(progress),
     ):
-        path = weigh_evidence(plan, *run_together(evidence_fits(plan, how), n_jobs, "Fits")).path
+        path = weigh_evidence(
+            plan, *run_together(evidence_fits(plan, how), how.n_jobs, "Fits")
+        ).path
     if not path.full.converged:
         caution("Some of the pilot's fits did not converge.", ConvergenceWarning)
     return price_promises(plan, path)

@@ -22,7 +22,7 @@ from bayespanel.model.engines.embedded.state import SWEEP_EVERY, laid_out
 from bayespanel.model.engines.problem import Problem, Shrinkage
 from bayespanel.model.engines.stan import StanEngine, StanSampler
 from bayespanel.outcomes.reading import read_outcome
-from bayespanel.runtime.cores import Cores
+from bayespanel.runtime.cores import Ambient, Cores
 
 HORSESHOE = Shrinkage(0.3, 1.0, True, 1.0, True, 2.0, 4.0)
 
@@ -142,7 +142,9 @@ def test_a_long_run_stops_when_its_caller_has_gone(engine):
     before, start = set(psutil.Process().children()), time.monotonic()
     threading.Timer(0.3, setattr, (cores, "abandoned", True)).start()
     with pytest.raises(KeyboardInterrupt):
-        cores.occupy((), sampler.sample, 1000, 10_000)  # many minutes, if it were left to run
+        cores.occupy(
+            Ambient.here(), sampler.sample, 1000, 10_000
+        )  # many minutes, if it were left to run
     assert time.monotonic() - start < 30
     assert set(psutil.Process().children()) <= before
 

@@ -10,12 +10,13 @@ from sklearn.utils.validation import check_is_fitted
 from ...base.checks import require_share
 from ...data.frames import as_rows, require_aligned
 from ...fitting.estimators import adopt, fit_copy, stated_case
+from ...fitting.per_row import TakesGroups
 from ...outcomes.classes import read_classes
 from ...outcomes.reading import read_outcome
 from ...runtime.seeds import Seed, spawn_seeds
 
 
-class ChowClassifier(ClassifierMixin, BaseEstimator):
+class ChowClassifier(TakesGroups, ClassifierMixin, BaseEstimator):
     """Rejection around any classifier with probabilities. It is the best rule if they are right.
 
     Parameters

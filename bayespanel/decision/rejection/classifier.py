@@ -13,6 +13,7 @@ from ...base.messages import listed
 from ...data.frames import scoring_frame, training_frame
 from ...data.splits import class_folds, subjects_of
 from ...features.preprocessor import Preprocessor
+from ...fitting.per_row import TakesGroups
 from ...outcomes.classes import read_classes
 from ...outcomes.reading import read_outcome
 from ...runtime.blas import single_threaded_blas
@@ -24,7 +25,7 @@ from .training import LinearScores, Supervision
 PENALTIES = tuple(np.geomspace(1, 1e-5, 11))
 
 
-class RejectingClassifier(ClassifierMixin, BaseEstimator):
+class RejectingClassifier(TakesGroups, ClassifierMixin, BaseEstimator):
     """Minimise errors plus `cost` for each subject left without an answer. Any number of classes.
 
     The scores are linear in the standardised columns, and are not probabilities. For other
@@ -141,14 +142,14 @@ class RejectingClassifier(ClassifierMixin, BaseEstimator):
                 for train, test in class_folds(
                     codes, self.cv, subjects_of(groups, y), self.random_state
                 ):
-                    design = clone(self.preprocessor_).fit(frame.iloc[train]).transform(frame)
+                    design = clone(self.preprocessor_).fit(frame.iloc[train]).design(frame)
                     for k, (intercept, coef) in enumerate(
                         self._path(design[train], supervision(train), penalties)
                     ):
                         held_out[k][:, test] = intercept[:, None] + coef @ design[test].T
                 chosen, self.setting_ = self._choose(held_out, everyone)
             *_, (self.intercept_, self.coef_) = self._path(
-                self.preprocessor_.transform(frame), everyone, penalties[: chosen + 1]
+                self.preprocessor_.design(frame), everyone, penalties[: chosen + 1]
             )
         self.penalty_ = float(penalties[chosen])
         return self
@@ -171,7 +172,7 @@ class RejectingClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self, "coef_")
         return (
             self.intercept_[:, None]
-            + self.coef_ @ self.preprocessor_.transform(scoring_frame(self, X)).T
+            + self.coef_ @ self.preprocessor_.design(scoring_frame(self, X)).T
         )
 
     def decision_function(self, X: Any) -> np.ndarray:

@@ -10,11 +10,13 @@ from numpy.typing import ArrayLike
 from scipy import stats
 from scipy.special import expit
 from sklearn.base import BaseEstimator
+from sklearn.utils import ClassifierTags, Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ...base.messages import listed
 from ...data.frames import numeric_values, scoring_frame, training_frame
 from ...data.splits import hold_out
+from ...fitting.per_row import TakesGroups
 from ...outcomes.reading import read_outcome
 from ...runtime.seeds import Seed, generator, spawn_seeds
 from .families import Family, Logistic
@@ -28,7 +30,7 @@ MOST_SEARCHED_PARAMETERS = 16
 _CELLS = 2**17  # candidates times subjects, ranked at once
 
 
-class ConfidenceSet(BaseEstimator):
+class ConfidenceSet(TakesGroups, BaseEstimator):
     """The parameters of a risk function that the data do not reject.
 
     The set holds the true parameters with probability exactly `level`, at any sample size, if
@@ -74,6 +76,11 @@ class ConfidenceSet(BaseEstimator):
         self.neighbours = neighbours
         self.case = case
         self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required, tags.classifier_tags = True, ClassifierTags(multi_class=False)
+        return tags
 
     def _sample_count(self) -> int:
         unit = Fraction(self.level).limit_denominator(10_000).denominator

@@ -1,10 +1,14 @@
 """The inner loop of the score and kernel rankings, which vectorises across resampled labels."""
 
-import numba
+from functools import partial
+from pathlib import Path
+
 import numpy as np
 
+from ...runtime.machine_code import cached, folder_for
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+
+@partial(cached, folder=folder_for((Path(__file__),)), nogil=True, error_model="numpy")
 def squared_norms(
     uniforms: np.ndarray, risks: np.ndarray, features: np.ndarray, whitening: np.ndarray
 ) -> np.ndarray:

@@ -5,9 +5,7 @@ which every thread of the user's process shares.
 """
 
 import json
-import os
 import subprocess
-import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -16,9 +14,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import stanio
 
+from ...base.errors import SamplerError
 from ...runtime.cores import stop_if_abandoned
 from ...runtime.seeds import spawn_seeds
-from .cmdstan import find_cmdstan
+from .cmdstan import environment_for, find_cmdstan
 
 
 class WarmUp(NamedTuple):
@@ -50,20 +49,12 @@ def _arguments(start: WarmUp | Continuation, folder: Path, draws: int, depth: in
     return f"random seed={start.seed} {paths} method=sample num_samples={draws} {sampling}".split()
 
 
-def _environment() -> dict[str, str]:
-    environment = os.environ | {"STAN_NUM_THREADS": "1"}
-    if sys.platform == "win32":  # which looks for Stan's libraries on the PATH
-        tbb = os.environ.get("STAN_TBB") or find_cmdstan() / "stan/lib/stan_math/lib/tbb"
-        environment["PATH"] = f"{tbb}{os.pathsep}{os.environ.get('PATH', '')}"
-    return environment
-
-
 def _run_to_end(command: list[str], folder: Path) -> None:
     """Stan is stopped as soon as the caller is interrupted, or has gone."""
-    console = folder / "console.txt"
+    console, environment = folder / "console.txt", environment_for(find_cmdstan())
     with (
         console.open("wb") as log,
-        subprocess.Popen(command, cwd=folder, env=_environment(), stdout=log, stderr=log) as stan,
+        subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log) as stan,
     ):
         try:
             while stan.returncode is None:
@@ -74,7 +65,7 @@ def _run_to_end(command: list[str], folder: Path) -> None:
             stan.kill()
     if stan.returncode:
         said = console.read_text(encoding="utf-8", errors="replace")
-        raise RuntimeError(f"Stan stopped with code {stan.returncode}:\n{said[-1500:]}")
+        raise SamplerError(f"Stan stopped with code {stan.returncode}:\n{said[-1500:]}")
 
 
 def run_chain(

@@ -29,7 +29,7 @@ from ...fitting.cohort import Cohort
 from ...locked.naming import descriptions
 from ...model.estimator import PanelModel
 from ...outcomes.reading import designed, read_continuous, read_outcome
-from ...runtime.memory import require_memory
+from ...runtime.runner import affordable_workers
 from ...runtime.seeds import spawn_seeds
 from ...selection.classifier import ProjectedClassifier
 from ...selection.estimator import ProjectedModel
@@ -58,6 +58,7 @@ from .wild_values import name_wild_values, refuse_overflow
 
 FEWEST_IN_A_CLASS = 4
 _FIRST_DRAWS_TO_LOCK = 400
+_LIBRARIES = 4e8  # bytes
 MOST_SITES_LEFT_OUT = 20  # one at a time; more are left out in as many groups
 
 
@@ -109,6 +110,15 @@ class Plan(Result):
         """In the sampler's design: its line, and two halves for each knot."""
         bends = self.settings.marker_shape == "auto" and not self.settings.program
         return 1 + 2 * bends * knots_a_marker(*self.cohort.X.shape)
+
+    def workers(self, n_jobs: int | None) -> int:
+        """How many fits to run at once: fewer than `n_jobs` if there is no memory for so many."""
+        (n, p), settings = self.cohort.X.shape, self.settings
+        terms, draws = p * self.terms_a_marker, settings.chains * max(settings.draws, 1000)
+        # The table twice and the posterior; then a fold's rows, its design and its draws.
+        shared = _LIBRARIES + 16 * n * p + 4 * n * terms + 8 * draws * terms
+        each = 8 * n * p + 16 * n * terms + 16 * draws * terms
+        return affordable_workers(n_jobs, shared, each, "Use fewer markers or draws.")
 
     @property
     def input_files(self) -> list[Path]:
@@ -269,7 +279,7 @@ def _as_understood(table: pd.DataFrame, record: Provenance) -> str:
     return f"\nThese are its first rows, as they were understood:\n{top}\n{sheet}{LAYOUT_ADVICE}"
 
 
-def make_plan(table: pd.DataFrame, settings: Settings, workers: int = 1) -> Plan:
+def make_plan(table: pd.DataFrame, settings: Settings) -> Plan:
     require_within_limits(*np.shape(table))
     refuse_combinations(settings)
     record = Provenance.of(table := as_table(table))
@@ -326,13 +336,7 @@ def make_plan(table: pd.DataFrame, settings: Settings, workers: int = 1) -> Plan
         raise ValueError(
             f"size is {settings.size}, but there are only {len(findings.having('marker'))} markers."
         )
-    # The table, then for each worker a fold's design in several forms, then the draws twice over.
-    width = plan.terms_a_marker
-    kept_draws = settings.chains * max(settings.draws, 1000)
-    require_memory(
-        X.size * (16 + 28 * workers * width) + 24 * kept_draws * X.shape[1] * width,
-        "Use fewer jobs, markers or draws.",
-    )
+    plan.workers(1)
     plan.search.check(cohort.X)
     preprocessor = model.check(cohort.X, y, cohort.groups)
     refuse_overflow(preprocessor)

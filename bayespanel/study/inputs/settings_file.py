@@ -2,6 +2,7 @@
 
 import os
 import tomllib
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,25 @@ def from_version_1(settings: Content) -> Content:
 
 
 FORMAT = Format(2, {1: from_version_1})
+_BACKSLASH_ADVICE = "Write a path with / between its folders, or inside single quotes."
 
 
-def _with_paths(source: TableSource, move: Any) -> TableSource:
-    paths = {name: move(path) for name in ("path", "samples") if (path := getattr(source, name))}
-    return source.model_copy(update=paths)
+def _moved_paths(source: TableSource, move: Any) -> dict[str, Any]:
+    return {name: move(path) for name in ("path", "samples") if (path := getattr(source, name))}
+
+
+def _located(folder: Path, path: Path) -> Path:
+    """A file that was written on Windows may have backslashes."""
+    if not str(path).isprintable():
+        raise ValueError(f"the path {str(path)!r} has a control character. {_BACKSLASH_ADVICE}")
+    return own if (own := folder / path).exists() else folder / str(path).replace("\\", "/")
+
+
+def _parsed(text: str) -> Content:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise ValueError(f"{error}." + f" {_BACKSLASH_ADVICE}" * ("\\" in text)) from None
 
 
 def _without_none(value: Any) -> Any:
@@ -35,30 +50,25 @@ def _without_none(value: Any) -> Any:
 def to_toml(settings: Settings, source: TableSource | None, folder: Path) -> str:
     """Paths are relative to `folder`, so that the file moves with the project."""
 
-    def relative(path: Path) -> Path:
-        same_drive = path.resolve().anchor == folder.resolve().anchor
+    def relative(path: Path) -> str:
+        whole, base = path.resolve(), folder.resolve()
         return (
-            Path(os.path.relpath(path.resolve(), folder.resolve()))
-            if same_drive
-            else path.resolve()
-        )
+            os.path.relpath(whole, base) if whole.anchor == base.anchor else str(whole)
+        ).replace(os.sep, "/")
 
     content = {"format_version": FORMAT.version} | settings.with_program(relative).model_dump(
         mode="json"
     )
     if source is not None:
-        content["table"] = _with_paths(source, relative).model_dump(
-            mode="json", exclude_defaults=True
-        )
+        table = source.model_dump(mode="json", exclude_defaults=True)
+        content["table"] = table | _moved_paths(source, relative)
     return tomli_w.dumps(_without_none(content))
 
 
 def from_toml(path: Path) -> tuple[dict[str, Any], TableSource | None]:
     """The settings that a file states, and where its table is."""
     with reading(path, "a study's settings"):
-        content = {"format_version": FORMAT.version} | tomllib.loads(
-            path.read_text(encoding="utf-8-sig")
-        )
+        content = {"format_version": FORMAT.version} | _parsed(path.read_text(encoding="utf-8-sig"))
         content = FORMAT.upgraded(content)
         del content["format_version"]
         table: Any = content.pop("table", None)
@@ -67,8 +77,10 @@ def from_toml(path: Path) -> tuple[dict[str, Any], TableSource | None]:
             if table is None
             else TableSource.checked(**{"path": table} if isinstance(table, str) else table)
         )
-        settings = Settings.checked(**content).with_program(path.parent.joinpath)
-    return settings.model_dump(), source and _with_paths(source, path.parent.joinpath)
+        locate = partial(_located, path.parent)
+        settings = Settings.checked(**content).with_program(locate)
+        source = source and source.model_copy(update=_moved_paths(source, locate))
+    return settings.model_dump(), source
 
 
 def input_files(settings: Settings, source: TableSource | None) -> list[Path]:

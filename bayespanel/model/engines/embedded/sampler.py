@@ -10,6 +10,7 @@ from filelock import FileLock
 
 from ....outcomes.binary import BinaryOutcome
 from ....runtime.cluster import Parcel
+from ....runtime.machine_code import has_code
 from ....runtime.runner import run_tasks
 from ..problem import Draws, Problem, Shrinkage
 from .chain import Block, Chain
@@ -37,13 +38,15 @@ def load_kernels() -> None:
     code loaded from the cache. A seed would then give other draws on the first run than later.
     """
     folder = cache_folder()
-    folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / "lock"):
-        if not any(folder.rglob("*.nbc")):
+        if not has_code(folder):
             print("Compiling the sampler. This takes some seconds, once.", file=sys.stderr)
             code = f"from {__name__} import run_one_iteration; run_one_iteration()"
-            same_imports = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-            subprocess.run([sys.executable, "-P", "-c", code], env=same_imports, check=True)
+            alike = {
+                "PYTHONPATH": os.pathsep.join(map(str, sys.path)),
+                "NUMBA_CACHE_DIR": str(folder.parent),
+            }
+            subprocess.run([sys.executable, "-P", "-c", code], env=os.environ | alike, check=True)
         run_one_iteration()
 
 
