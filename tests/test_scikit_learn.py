@@ -37,13 +37,25 @@ CHECKED = [
     bp.IntervalRegressor(LinearRegression(), bp.Coverage(**LOW)),
     bp.ConfidenceSet(),
 ]
+# A promise is about one class, so these never guess which of the labels 1 and 2 is the case.
+NEED_A_CASE = bp.NeymanPearsonClassifier, bp.GreyZoneClassifier, bp.ConfidenceSet
+WITH_ARBITRARY_LABELS = {
+    "check_estimators_dtypes",
+    "check_classifier_data_not_an_array",
+    "check_classifiers_classes",
+    "check_fit2d_1feature",
+}
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @parametrize_with_checks(CHECKED)
 def test_scikit_learn_accepts(estimator, check, monkeypatch):
     monkeypatch.setattr(targets, "FEWEST_TO_LEARN_FROM", 1)
-    check(estimator)
+    if isinstance(estimator, NEED_A_CASE) and check.func.__name__ in WITH_ARBITRARY_LABELS:
+        with pytest.raises((ValueError, AssertionError), match="Say which label is the case"):
+            check(estimator)
+    else:
+        check(estimator)
 
 
 def test_every_estimator_is_checked():
@@ -108,15 +120,21 @@ def search(inner, **options):
         search(Watchful(), cv=GroupKFold(3)),
         make_pipeline("passthrough", CalibratedClassifierCV(Watchful())),
         CalibratedClassifierCV(search(Watchful()), cv=2),
-        StackingClassifier([("tuned", search(Watchful()))], cv=2),
+        StackingClassifier([("plain", Watchful())], cv=2),
     ],
 )
 def test_no_inner_fold_divides_a_subject(estimator, routing):
     X, y, groups = repeated()
     with config_context(enable_metadata_routing=routing):
-        assert np.isfinite(bp.cross_evaluate(estimator, X, y, cv=2, groups=groups).lambda_bits)
-        with pytest.raises((AssertionError, ValueError)):
-            bp.cross_evaluate(estimator, X, y, cv=2)
+        fit_copy(estimator, X, y, 0, as_fold=True, groups=groups)
+        with pytest.raises((AssertionError, ValueError)):  # GroupKFold refuses by itself
+            fit_copy(estimator, X, y, 0, as_fold=True)
+
+
+def test_a_wrapper_that_cannot_pass_groups_on_is_refused():
+    X, y, groups = repeated()
+    with pytest.raises(ValueError, match="cannot pass groups"):
+        bp.cross_evaluate(StackingClassifier([("tuned", search(Watchful()))]), X, y, groups=groups)
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")
@@ -129,7 +147,14 @@ def test_estimators_with_folds_of_their_own_get_whole_subjects(estimator):
 
 
 @pytest.mark.parametrize(
-    "last", [LogisticRegression(), KNeighborsClassifier(50), AdaBoostClassifier(n_estimators=3)]
+    "last",
+    [
+        LogisticRegression(),
+        KNeighborsClassifier(50),
+        AdaBoostClassifier(n_estimators=3),
+        search(LogisticRegression()),
+        CalibratedClassifierCV(search(LogisticRegression()), cv=2),
+    ],
 )
 def test_routing_changes_no_result(last):
     (X, y, groups), model = repeated(), make_pipeline(StandardScaler(), last)

@@ -39,6 +39,7 @@ class CutoffClassifier(BinaryClassifier):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags = get_tags(self.estimator).input_tags
+        tags.classifier_tags.poor_score = True  # it keeps a promise at the cost of accuracy
         return tags
 
     def _cohort(self, X: Any, y: Any, groups: Any) -> Cohort:

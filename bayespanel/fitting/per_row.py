@@ -99,6 +99,11 @@ def fit_rows(
     stratified, arguments = is_classifier(estimator), {}
     if groups is not None and _needs_routing(estimator):
         for part in filter(_splits_rows, list(_parts(estimator))):
+            if hasattr(part, "final_estimator"):  # scikit-learn hands them to that, which fails
+                raise ValueError(
+                    f"{type(part).__name__} cannot pass groups to the estimators inside it, whose "
+                    "folds would then divide subjects. Stack estimators that need no groups."
+                )
             part.cv = _splitter(part, stratified)
         with config_context(enable_metadata_routing=True):
             return estimator.fit(X, y, groups=groups)

@@ -283,9 +283,9 @@ class PanelModel(TakesGroups, BaseEstimator, ABC):
             confidence,
         )
 
-    def save(self, path: str | Path) -> None:
+    def save(self, path: str | Path, *, log_likelihood: bool = False) -> None:
         """Write the model as a netCDF file, which ArviZ reads too. It holds no subject's row."""
-        storage.save(self, Path(path))
+        storage.save(self, self.to_arviz(log_likelihood=log_likelihood), Path(path))
 
     @classmethod
     def load(cls, path: str | Path) -> Self:

@@ -74,10 +74,9 @@ def _netcdf(tree: Any) -> io.BytesIO:
     return content
 
 
-def save(model: Any, path: Path) -> None:
+def save(model: Any, tree: Any, path: Path) -> None:
     from xarray import Dataset
 
-    tree = model.posterior_
     terms = model.preprocessor_.terms_.assign(shrinkage=model.shrinkage_)
     columns = {name: ("term", cells.to_numpy()) for name, cells in terms.items()}
     tree["terms"] = Dataset(columns, {"term": terms.index.to_numpy(dtype=object)})

@@ -110,3 +110,20 @@ def test_intercept_alone_matches_quadrature(engine):
     weights = np.exp(7 * log_expit(grid) + 33 * log_expit(-grid) - grid**2 / 50)
     draws = model.draws_.posterior["intercept"]
     assert_within_errors(draws.mean(), weights @ grid / weights.sum(), mcse(draws))
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_arviz_itself_compares_models_through_a_file(fitted, tmp_path):
+    import arviz as az
+
+    model, X, y = fitted
+    models, opened = {"full": model, "baseline": model.baseline().fit(X, y)}, {}
+    for name, each in models.items():
+        each.save(tmp_path / f"{name}.nc", log_likelihood=True)
+        opened[name] = az.from_netcdf(tmp_path / f"{name}.nc")
+    found = az.loo(opened["full"], pointwise=True)
+    each = found.elpd_i if hasattr(found, "elpd_i") else found.loo_i
+    assert float(each.sum()) == pytest.approx(model.loo().elpd, abs=0.1)
+    assert az.compare(opened).index.tolist() == ["full", "baseline"]
+    reopened = bp.PanelClassifier.load(tmp_path / "full.nc")
+    assert (reopened.predict_risk(X) == model.predict_risk(X)).all()

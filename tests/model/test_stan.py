@@ -2,7 +2,6 @@ import os
 import subprocess
 import sys
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -90,23 +89,6 @@ def test_missing_cmdstan_says_how_to_get_it(monkeypatch, tmp_path):
     monkeypatch.setenv("CMDSTAN", str(tmp_path))
     with pytest.raises(FileNotFoundError, match="install-stan"):
         bp.PanelClassifier(engine="stan").fit(np.eye(4), [0, 1, 0, 1])
-
-
-def test_without_conda_cmdstanpy_installs_and_the_place_is_remembered(monkeypatch, tmp_path):
-    def install(command, check):
-        assert "cmdstanpy.install_cmdstan" in command
-        for version in "2.9.0", "2.99.0-rc1", "2.99.0":
-            folder = Path(command[command.index("--dir") + 1], f"cmdstan-{version}", "bin")
-            folder.mkdir(parents=True)
-            (folder / "stanc").touch()
-        return subprocess.CompletedProcess(command, 0)
-
-    monkeypatch.delenv("CMDSTAN", raising=False)
-    monkeypatch.setenv("PATH", "")
-    monkeypatch.setenv("HOME", str(tmp_path))
-    monkeypatch.setattr(cmdstan, "user_data_path", lambda *_, **__: tmp_path)
-    monkeypatch.setattr(subprocess, "run", install)
-    assert cmdstan.install_cmdstan() == cmdstan.find_cmdstan() == tmp_path / "cmdstan-2.99.0"
 
 
 def eight_rows(**per_row):

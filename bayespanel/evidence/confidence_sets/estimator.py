@@ -99,8 +99,8 @@ class ConfidenceSet(TakesGroups, BaseEstimator):
         values = numeric_values(frame, self._columns)
         if (gaps := ~np.isfinite(values).all(axis=1)).any():
             raise ValueError(
-                f"Rows {listed(frame.index[gaps])} lack a value, and filling gaps would not be "
-                "exact. Remove them."
+                f"Rows {listed(frame.index[gaps])} lack a value (NaN), and filling gaps would not "
+                "be exact. Remove them."
             )
         return values
 
@@ -114,11 +114,11 @@ class ConfidenceSet(TakesGroups, BaseEstimator):
             raise ValueError(
                 "family takes one of bayespanel.families; wrap a function as Custom(risk, start)."
             )
-        count, frame = self._sample_count(), training_frame(self, X, y)
         # Coverage holds for any labels, so a sample that happens to have one class must be allowed.
         labels = np.ravel(y)
         one_class = self.case is None and set(labels.tolist()) in ({0}, {1})
         is_case = labels == 1 if one_class else read_outcome(y, self.case).is_case
+        count, frame = self._sample_count(), training_frame(self, X, y)
         seed, self._search_seed = spawn_seeds(self.random_state, 2)
         rng, self._columns = generator(seed), list(frame.columns)
         # Shuffled, so that a table sorted by outcome cannot decide who is whose neighbour.
