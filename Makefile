@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test cmdstan lint benchmark
+.PHONY: demo test cmdstan lint docs benchmark
 
 demo: .venv/installed
 	$(BIN)/bayespanel demo --overwrite
@@ -19,6 +19,10 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/installed-docs
+	$(BIN)/bayespanel install-stan
+	$(BIN)/python docs/build.py site
 
 benchmark: .venv/installed-benchmarks
 	$(BIN)/bayespanel install-stan

@@ -34,7 +34,7 @@ from .evidence.error_rates import ErrorRates as ErrorRates
 from .evidence.error_rates import error_rates as error_rates
 from .evidence.error_rates import power_function as power_function
 from .evidence.evaluation import Evaluation as Evaluation
-from .evidence.evaluation import evaluate as evaluate
+from .evidence.given_risks import evaluate as evaluate
 from .evidence.measures import c_to_lambda_bits as c_to_lambda_bits
 from .evidence.measures import lambda_bits_to_c as lambda_bits_to_c
 from .evidence.planning import LearningCurve as LearningCurve

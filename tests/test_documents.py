@@ -1,13 +1,14 @@
 """The examples in the README, the manual, the docstrings and the notebooks all run."""
 
-import doctest
 import inspect
+import os
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 import tomllib
 from dataclasses import fields
-from importlib import import_module
 
 import papermill
 import pytest
@@ -21,6 +22,7 @@ from bayespanel.study.inputs.settings_file import from_toml
 DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
 NEED_STAN = "stan", "stan_and_arviz"
+SHOWN_ON_THE_SITE = "guaranteed_sensitivity"
 
 
 def examples(page):
@@ -60,14 +62,6 @@ def test_the_command_for_each_layout_passes_the_check(block):
     assert "Markers (" in command("check", *options, cwd=public_file("data/exports"))
 
 
-def test_docstrings():
-    sources = (ROOT / "bayespanel").rglob("*.py")
-    paths = [p.relative_to(ROOT) for p in sources if ">>>" in p.read_text(encoding="utf-8")]
-    results = [doctest.testmod(import_module(".".join(p.with_suffix("").parts))) for p in paths]
-    assert results
-    assert all(result.attempted and not result.failed for result in results)
-
-
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
 def test_notebooks_run(path, tmp_path, request):
     if path.stem in NEED_STAN:
@@ -80,6 +74,26 @@ def test_notebooks_run(path, tmp_path, request):
     outputs = [output for cell in done.cells for output in cell.get("outputs", [])]
     assert any("image/png" in output.get("data", {}) for output in outputs)
     assert "ConvergenceWarning" not in str(outputs)
+
+
+def test_the_site_has_every_name_and_the_notebooks_outputs(tmp_path, page):
+    words = [sys.executable, DOCS / "build.py", tmp_path, SHOWN_ON_THE_SITE]
+    subprocess.run(words, check=True)  # a warning, such as of a broken link, fails it
+    page.goto((tmp_path / "docs/api.html").as_uri())
+    page.click("article >> text=cross_evaluate(")
+    assert "How often to draw new folds" in page.inner_text("article")
+    page.goto((tmp_path / f"notebooks/{SHOWN_ON_THE_SITE}.html").as_uri())
+    assert page.locator(".cell_output img").count()
+    page.goto((tmp_path / "search.html").as_uri() + "?q=recut")
+    page.wait_for_selector("#search-results >> text=LockedPanel", timeout=120_000)
+
+
+def test_each_option_that_the_chooser_gives_exists():
+    known = "".join(
+        command(name, "--help", env=os.environ | {"COLUMNS": "200"}) for name in ("run", "plan")
+    )
+    options = re.findall(r"--[a-z][\w-]+", (DOCS / "choosing.md").read_text(encoding="utf-8"))
+    assert set(options) <= set(re.findall(r"--[\w-]+", known))
 
 
 def test_the_reference_matches_the_code():

@@ -16,7 +16,23 @@ _ALIGNMENT_AND_SIGN = re.compile(r"^((?:.?[<>=^])?[-+ ]?)z?")
 
 
 class Estimate(NamedTuple):
-    """A number and its interval. Formatting it, as in f"{estimate:.2f}", shows all three."""
+    """A number and its interval. Formatting it, as in f"{estimate:.2f}", shows all three.
+
+    Attributes
+    ----------
+    value : float
+        The estimate itself.
+    lower : float
+        Its lower limit.
+    upper : float
+        Its upper limit.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> f"{bp.Estimate(0.912, 0.85, 0.951):.0%}"
+    '91% (85% to 95%)'
+    """
 
     value: float
     lower: float

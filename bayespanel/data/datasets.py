@@ -11,7 +11,19 @@ from ..base.files import csv_text, write_text
 def load_breast_cancer() -> tuple[pd.DataFrame, pd.Series]:
     """The Wisconsin diagnostic data of Wolberg, Street and Mangasarian, from scikit-learn's copy.
 
-    Returns 30 measurements of cell nuclei for 569 tumours, and "malignant" or "benign" for each.
+    Returns
+    -------
+    X : DataFrame
+        30 measurements of cell nuclei for 569 tumours.
+    y : Series
+        "malignant" or "benign" for each.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> int((y == "malignant").sum())
+    212
     """
     data = datasets.load_breast_cancer(as_frame=True)
     return data.data, pd.Series(data.target_names[data.target], name="diagnosis")

@@ -41,8 +41,21 @@ class NPCResult(Result):
     Attributes
     ----------
     errors : array of shape (targets, candidates, splits)
+        In the unprotected class.
     classical : array of shape (candidates, splits)
         The overall error of calling whichever class is likelier.
+    candidates : tuple
+        Their names.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> X = X[["worst radius", "worst texture", "worst concave points", "mean symmetry"]]
+    >>> models = {name: bp.PenalizedClassifier(markers=[name]) for name in X.columns[:2]}
+    >>> found = bp.npc(models, X, y, target=bp.Sensitivity(0.9), case="malignant", n_splits=3)
+    >>> found.errors.shape
+    (1, 2, 3)
     """
 
     targets: tuple[Target, ...]
@@ -59,6 +72,7 @@ class NPCResult(Result):
 
     @property
     def converged(self) -> bool:
+        """Whether every split's sampler converged."""
         return all(fit.converged for fit in self.diagnostics)
 
     def _table(self, errors: np.ndarray) -> pd.DataFrame:
@@ -86,7 +100,13 @@ class NPCResult(Result):
         )
 
     def to_frame(self) -> pd.DataFrame:
-        """One row a candidate; with several targets, one for each alpha and candidate."""
+        """The criterion, with its limits.
+
+        Returns
+        -------
+        DataFrame
+            One row a candidate; with several targets, one for each alpha and candidate.
+        """
         tables = {
             t.alpha: self._table(errors)
             for t, errors in zip(self.targets, self.errors, strict=True)
@@ -103,6 +123,18 @@ class NPCResult(Result):
         )
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw each candidate's criterion.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw; by default a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on.
+        """
         from ..plots.decision import npc
 
         tables = {
@@ -161,8 +193,37 @@ def npc(
     ----------
     candidates : mapping from name to estimator, or a `SelectionPath` or `MarkerSearch`
         A path is refitted once in each split, and gives the candidates 0, 1, ... and "full".
+    X : DataFrame or array of shape (subjects, columns)
+        The subjects' values, in their own units.
+    y : array of shape (subjects,), or TimeToEvent
+        Each row's outcome.
     target : Sensitivity or Specificity, or several of one kind
         The strictest decides how many subjects are held out.
+    n_splits : int, default=10
+        How many random splits to average over; at least 2.
+    groups : array of shape (subjects,), optional
+        Who each row came from. A subject's rows stay together, and count as one.
+    case : label, optional
+        The label of a case; by default the estimator's. 0/1 and booleans need none.
+    n_jobs : int, optional
+        Fits to run at once; -1 is one a core. It does not change the result.
+    random_state : int, Generator or None, default=0
+        The seed.
+
+    Returns
+    -------
+    NPCResult
+        It prints a row for each candidate.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> X = X[["worst radius", "worst texture", "worst concave points", "mean symmetry"]]
+    >>> models = {name: bp.PenalizedClassifier(markers=[name]) for name in X.columns[:2]}
+    >>> found = bp.npc(models, X, y, target=bp.Sensitivity(0.9), case="malignant", n_splits=3)
+    >>> found.best
+    'worst radius'
     """
     named = _as_mapping(candidates)
     targets = tuple(map(require_target, target if isinstance(target, Sequence) else [target]))
@@ -226,7 +287,25 @@ def _compared(
 
 @dataclass(frozen=True)
 class SmallestNPC:
-    """A `size` for `ProjectedClassifier`: the smallest within one split error of the best NPC."""
+    """A `size` for `ProjectedClassifier`: the smallest within one split error of the best NPC.
+
+    Parameters
+    ----------
+    target : Sensitivity or Specificity
+        The promise to keep.
+    n_splits : int, default=10
+        How many random splits to average over; at least 2.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> X = X[["worst radius", "worst texture", "worst concave points", "mean symmetry"]]
+    >>> model = bp.PanelClassifier(case="malignant")
+    >>> size = bp.SmallestNPC(bp.Sensitivity(0.9), n_splits=2)
+    >>> len(bp.ProjectedClassifier(model, size).fit(X, y).markers_) > 0
+    True
+    """
 
     target: Target
     n_splits: int = 10

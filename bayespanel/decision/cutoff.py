@@ -28,6 +28,18 @@ class Cutoff(Result):
         How many more were held out, but had no score.
     violation_bound : float
         The chance, at most the target's `delta`, that the true rate is below the target.
+    threshold : float
+        One of the held-out scores.
+    target : Sensitivity or Specificity
+        The promise.
+    held_out : int
+        How many protected subjects set it.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> bp.np_cutoff(range(100), bp.Sensitivity(0.95)).is_case([0.5, 1, 2]).tolist()
+    [False, True, True]
     """
 
     threshold: float
@@ -42,6 +54,7 @@ class Cutoff(Result):
 
     @property
     def inequality(self) -> str:
+        """How a score is compared with the threshold, to call a case."""
         return ">=" if self.target.protects_cases else ">"
 
     def margin(self, scores: ArrayLike) -> np.ndarray:
@@ -53,9 +66,28 @@ class Cutoff(Result):
         )
 
     def is_case(self, scores: ArrayLike) -> np.ndarray:
+        """Call each score.
+
+        Parameters
+        ----------
+        scores : array of float
+            On the scale of those that set the cut-off.
+
+        Returns
+        -------
+        array of bool
+            True for a case.
+        """
         return self.margin(scores) > 0
 
     def to_frame(self) -> pd.DataFrame:
+        """The cut-off as a table.
+
+        Returns
+        -------
+        DataFrame
+            One row.
+        """
         names = "threshold", "inequality", "held_out", "misses", "violation_bound"
         return pd.DataFrame({name: [getattr(self, name)] for name in names}, [self.target.name])
 
@@ -72,13 +104,27 @@ def np_cutoff(
     ----------
     scores : array of shape (subjects,)
         Of cases for a `Sensitivity`, of controls for a `Specificity`; higher means more case-like.
+    target : Sensitivity or Specificity
+        The promise to keep.
     groups : array of shape (subjects,), optional
         Who each score came from. One score of each is taken at random.
+    random_state : int, Generator or None, default=0
+        The seed.
+
+    Returns
+    -------
+    Cutoff
+        With the bound that it achieves.
+
+    Raises
+    ------
+    TooFewSubjects
+        If no cut-off can keep the promise.
 
     Examples
     --------
-    >>> from bayespanel import Sensitivity
-    >>> np_cutoff(range(100), Sensitivity(0.95)).threshold
+    >>> import bayespanel as bp
+    >>> bp.np_cutoff(range(100), bp.Sensitivity(0.95)).threshold
     1.0
     """
     values = np.asarray(scores, dtype=float)

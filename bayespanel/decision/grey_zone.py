@@ -49,15 +49,38 @@ class GreyZoneClassifier(CutoffClassifier):
 
     Parameters
     ----------
-    estimator, case, method, complete_only, n_jobs
-        As for `NeymanPearsonClassifier`.
+    estimator : classifier
+        It needs `decision_function` or `predict_proba`.
     sensitivity : Sensitivity
+        The promise for ruling out.
     specificity : Specificity
+        The promise for ruling in, at the same confidence.
+    case : label, optional
+        The label of a case; by default the estimator's. 0/1 and booleans need none.
+    method : {"held-out", "cross-fitted"}, default="held-out"
+        The first is proved. The second needs fewer subjects, and is checked by simulation.
+    complete_only : bool, default=False
+        Promise only for subjects who have all of the panel's values, as a locked test does.
+    n_jobs : int, optional
+        Fits to run at once; -1 is one a core. It does not change the result.
+    random_state : int, Generator or None, default=0
+        The seed.
 
     Attributes
     ----------
     cutoffs_ : (Cutoff, Cutoff)
         A score below the first is ruled out, and one above the second is ruled in.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> targets = bp.Sensitivity(0.9), bp.Specificity(0.9)
+    >>> test = bp.GreyZoneClassifier(LogisticRegression(), *targets, case="malignant")
+    >>> X = X[["mean texture"]]
+    >>> bool(test.fit(X, y).reject(X).any())
+    True
     """
 
     def __init__(
@@ -82,6 +105,27 @@ class GreyZoneClassifier(CutoffClassifier):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Fit a copy of the estimator, and set both cut-offs.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+        y : array of shape (subjects,), or TimeToEvent
+            Each row's outcome.
+        groups : array of shape (subjects,), optional
+            Who each row came from. A subject's rows stay together, and count as one.
+
+        Returns
+        -------
+        self
+            Fitted.
+
+        Raises
+        ------
+        TooFewSubjects
+            If no cut-off can keep the promise.
+        """
         targets, cohort = (
             share_confidence(self.sensitivity, self.specificity),
             self._cohort(X, y, groups),
@@ -97,15 +141,48 @@ class GreyZoneClassifier(CutoffClassifier):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """A label for everyone: in the grey zone, that of the nearer cut-off. See `reject`."""
+        """A label for everyone: in the grey zone, that of the nearer cut-off. See `reject`.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+
+        Returns
+        -------
+        array of shape (subjects,)
+            One of `classes_` for each.
+        """
         scores, (rule_out, rule_in) = self.case_score(X), self.cutoffs_
         return self._labels(rule_out.margin(scores) + rule_in.margin(scores) > 0)
 
     def certainty(self, X: Any) -> np.ndarray:
-        """How far outside the grey zone each score lies; negative inside it."""
+        """How far outside the grey zone each score lies; negative inside it.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+
+        Returns
+        -------
+        array of shape (subjects,)
+            Positive where an answer is given.
+        """
         scores, (rule_out, rule_in) = self.case_score(X), self.cutoffs_
         return np.maximum(-rule_out.margin(scores), rule_in.margin(scores))
 
     def reject(self, X: Any) -> np.ndarray:
-        """Who is indeterminate; shape (subjects,)."""
+        """Who is indeterminate.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+
+        Returns
+        -------
+        array of shape (subjects,)
+            Booleans.
+        """
         return self.certainty(X) <= 0

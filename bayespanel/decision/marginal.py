@@ -74,10 +74,44 @@ def rank_markers(
     n_jobs: int | None = None,
     random_state: Seed = 0,
 ) -> pd.DataFrame:
-    """Rank single markers by held-out errors of a kernel density ratio, smallest `s_npc` first.
+    """Rank single markers by held-out errors of a kernel density ratio.
 
-    `s_npc` is the error in the other class with `target` kept. `s_cc` is the overall error of
-    calling the likelier class, and so depends on the share of cases. Each has its `_split_se`.
+    Parameters
+    ----------
+    X : DataFrame or array of shape (subjects, columns)
+        The subjects' values, in their own units.
+    y : array of shape (subjects,)
+        Each row's label.
+    target : Sensitivity or Specificity
+        The promise to keep.
+    case : label, optional
+        The label of a case. 0/1 and booleans need none.
+    markers : list of str, optional
+        By default every column.
+    n_splits : int, default=11
+        How many random splits to average over; at least 2.
+    groups : array of shape (subjects,), optional
+        Who each row came from. A subject's rows stay together, and count as one.
+    n_jobs : int, optional
+        Fits to run at once; -1 is one a core. It does not change the result.
+    random_state : int, Generator or None, default=0
+        The seed.
+
+    Returns
+    -------
+    DataFrame
+        The smallest `s_npc` first. That is the error in the other class with `target` kept. `s_cc`
+        is the overall error of calling the likelier class, and so depends on the share of cases.
+        Each has its `_split_se`.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> X = X[["worst radius", "worst texture", "worst concave points", "mean symmetry"]]
+    >>> ranks = bp.rank_markers(X, y, target=bp.Sensitivity(0.9), case="malignant")
+    >>> set(ranks.index[:2]) == {"worst radius", "worst concave points"}
+    True
     """
     if n_splits < 2:
         raise ValueError("n_splits must be at least 2.")

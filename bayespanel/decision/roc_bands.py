@@ -33,8 +33,17 @@ class NPROC(Result):
 
     Attributes
     ----------
-    lower, upper : array of shape (999,)
+    lower : array of shape (999,)
         At alpha = 0.001, 0.002, ...
+    upper : array of shape (999,)
+        The same.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> band = bp.np_roc_from_scores(range(100, 200), range(100))
+    >>> len(band.better_than(bp.np_roc_from_scores(range(100), range(100))))
+    1
     """
 
     lower: np.ndarray
@@ -48,7 +57,18 @@ class NPROC(Result):
         return "specificity" if self.protect == "cases" else "sensitivity"
 
     def better_than(self, other: "NPROC") -> list[tuple[float, float]]:
-        """The ranges of alpha in which this band lies wholly above the other."""
+        """The ranges of alpha in which this band lies wholly above the other.
+
+        Parameters
+        ----------
+        other : NPROC
+            It must protect the same class.
+
+        Returns
+        -------
+        list of (float, float)
+            The first and last alpha of each range.
+        """
         if other.protect != self.protect:
             raise ValueError("The two bands must protect the same class.")
         edges = np.flatnonzero(np.diff(self.lower > other.upper, prepend=False, append=False))
@@ -58,6 +78,16 @@ class NPROC(Result):
         """The smallest alpha whose lower bound reaches `at_least`; by default the best by Youden.
 
         The choice has seen these subjects, so a guarantee at that alpha needs others.
+
+        Parameters
+        ----------
+        at_least : float, optional
+            The accuracy that is wanted in the other class.
+
+        Returns
+        -------
+        float
+            An error rate to promise.
         """
         if at_least is None:
             return float(ALPHAS[np.argmax(self.lower - ALPHAS)])
@@ -66,6 +96,13 @@ class NPROC(Result):
         return float(ALPHAS[np.argmax(self.lower >= at_least)])
 
     def to_frame(self) -> pd.DataFrame:
+        """The band.
+
+        Returns
+        -------
+        DataFrame
+            `lower` and `upper` for each alpha.
+        """
         return pd.DataFrame(
             {"lower": self.lower, "upper": self.upper}, pd.Index(ALPHAS, name="alpha")
         )
@@ -79,6 +116,20 @@ class NPROC(Result):
         )
 
     def plot(self, ax: "Axes | None" = None, label: str | None = None) -> "Axes":
+        """Draw the band.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw; by default a new figure.
+        label : str, optional
+            For the legend.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on.
+        """
         from ..plots.decision import np_roc_band
 
         return np_roc_band(self.to_frame(), self.protect, self.other_name, label, ax)
@@ -94,7 +145,31 @@ def _protects_cases(protect: str, confidence: float) -> bool:
 def np_roc_from_scores(
     cases: ArrayLike, controls: ArrayLike, protect: Protected = "cases", confidence: float = 0.95
 ) -> NPROC:
-    """The band from the scores of cases and of controls that the score was not trained on."""
+    """The band from the scores of cases and of controls that the score was not trained on.
+
+    Parameters
+    ----------
+    cases : array of float
+        Their scores, which rise towards the case.
+    controls : array of float
+        The same.
+    protect : {"cases", "controls"}, default="cases"
+        The class whose error rate is promised.
+    confidence : float, default=0.95
+        With which each bound holds.
+
+    Returns
+    -------
+    NPROC
+        The band.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> band = bp.np_roc_from_scores(range(100, 200), range(100))
+    >>> band.choose_alpha(at_least=0.9)
+    0.03
+    """
     by_class = [np.asarray(scores, dtype=float) for scores in (controls, cases)]
     if not all(
         scores.ndim == 1 and scores.size and np.isfinite(scores).all() for scores in by_class
@@ -137,7 +212,46 @@ def np_roc(
     n_jobs: int | None = None,
     random_state: Seed = 0,
 ) -> NPROC:
-    """Train on half of each class and bound the errors on the other half, for every alpha."""
+    """Train on half of each class and bound the errors on the other half, for every alpha.
+
+    Parameters
+    ----------
+    estimator : classifier
+        It needs `decision_function` or `predict_proba`.
+    X : DataFrame or array of shape (subjects, columns)
+        The subjects' values, in their own units.
+    y : array of shape (subjects,), or TimeToEvent
+        Each row's outcome.
+    protect : {"cases", "controls"}, default="cases"
+        The class whose error rate is promised.
+    confidence : float, default=0.95
+        With which each bound holds.
+    n_splits : int, default=1
+        Above 1, the bands of so many splits are averaged.
+    groups : array of shape (subjects,), optional
+        Who each row came from. A subject's rows stay together, and count as one.
+    case : label, optional
+        The label of a case; by default the estimator's. 0/1 and booleans need none.
+    n_jobs : int, optional
+        Fits to run at once; -1 is one a core. It does not change the result.
+    random_state : int, Generator or None, default=0
+        The seed.
+
+    Returns
+    -------
+    NPROC
+        The band.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> X = X[["worst radius", "worst texture", "worst concave points", "mean symmetry"]]
+    >>> band = bp.np_roc(LogisticRegression(), X, y, case="malignant")
+    >>> bool(band.to_frame().loc[0.1, "lower"] > 0.6)
+    True
+    """
     _protects_cases(protect, confidence)
     if n_splits < 1:
         raise ValueError("n_splits must be at least 1.")

@@ -17,7 +17,19 @@ _CONVENTIONAL_LEVELS = (0.99, 0.95, 0.9, 0.85, 0.8, 0.75, 0.7, 0.6, 0.5)
 
 
 class TooFewSubjects(ValueError):
-    """No cut-off on so few subjects can keep the promise."""
+    """No cut-off on so few subjects can keep the promise.
+
+    It is a `ValueError`, whose message says how many are needed.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> try:
+    ...     bp.np_cutoff(range(20), bp.Sensitivity(0.95))
+    ... except bp.TooFewSubjects:
+    ...     print("Ask for less.")
+    Ask for less.
+    """
 
 
 @dataclass(frozen=True)
@@ -64,17 +76,47 @@ class Target:
         return next(self.steps())
 
     def violation(self, held_out: int, misses: int) -> float:
-        """The chance of breaking the promise if the cut-off misses so many held-out subjects."""
+        """The chance of breaking the promise if the cut-off misses so many held-out subjects.
+
+        Parameters
+        ----------
+        held_out : int
+            How many protected subjects set the cut-off.
+        misses : int
+            How many of them lie on its wrong side.
+
+        Returns
+        -------
+        float
+            Exact if scores never tie, and otherwise a bound.
+        """
         return float(special.bdtr(misses, held_out, self.alpha)) if misses < held_out else 1.0
 
     def allowed_misses(self, held_out: int) -> int:
-        """The most held-out subjects that the cut-off may miss; -1 if there are too few."""
+        """The most held-out subjects that the cut-off may miss.
+
+        Parameters
+        ----------
+        held_out : int
+            How many protected subjects set the cut-off.
+
+        Returns
+        -------
+        int
+            -1 if there are too few.
+        """
         return (
             int((special.bdtr(np.arange(held_out), held_out, self.alpha) <= self.delta).sum()) - 1
         )
 
     def steps(self) -> Iterator[int]:
-        """The held-out numbers at which one more miss is allowed; others waste subjects."""
+        """The held-out numbers at which one more miss is allowed; others waste subjects.
+
+        Yields
+        ------
+        int
+            Without end, from `min_held_out`.
+        """
         held_out = max(math.floor(math.log(self.delta) / math.log(self.level)), 1)
         for misses in count():
             while self.violation(held_out, misses) > self.delta:
@@ -116,9 +158,17 @@ class Target:
 class Sensitivity(Target):
     """At least a share `level` of cases is called positive, with probability `confidence`.
 
+    Parameters
+    ----------
+    level : float
+        The share that is promised, such as 0.9.
+    confidence : float, default=0.95
+        The chance that the promise holds.
+
     Examples
     --------
-    >>> Sensitivity(0.95, confidence=0.95).min_held_out
+    >>> import bayespanel as bp
+    >>> bp.Sensitivity(0.95, confidence=0.95).min_held_out
     59
     """
 
@@ -126,7 +176,21 @@ class Sensitivity(Target):
 
 
 class Specificity(Target):
-    """At least a share `level` of controls is called negative, with probability `confidence`."""
+    """At least a share `level` of controls is called negative, with probability `confidence`.
+
+    Parameters
+    ----------
+    level : float
+        The share that is promised, such as 0.9.
+    confidence : float, default=0.95
+        The chance that the promise holds.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> print(bp.Specificity(0.99))
+    99% specificity at 95% confidence
+    """
 
     protects_cases = False
 
@@ -134,9 +198,17 @@ class Specificity(Target):
 class Coverage(Target):
     """An interval holds at least a share `level` of new subjects' values, with `confidence`.
 
+    Parameters
+    ----------
+    level : float
+        The share that is promised, such as 0.9.
+    confidence : float, default=0.95
+        The chance that the promise holds.
+
     Examples
     --------
-    >>> Coverage(0.9).min_held_out
+    >>> import bayespanel as bp
+    >>> bp.Coverage(0.9).min_held_out
     29
     """
 

@@ -29,16 +29,29 @@ class IntervalRegressor(TakesGroups, RegressorMixin, BaseEstimator):
     Parameters
     ----------
     estimator : regressor
+        Any of scikit-learn's, or a `ProjectedRegressor`.
     target : Coverage
-    method, complete_only, n_jobs, random_state
-        As for `NeymanPearsonClassifier`, but about a quarter of the subjects are held out.
+        The promise to keep.
+    method : {"held-out", "cross-fitted"}, default="held-out"
+        The first is proved, and holds out about a quarter of the subjects. The second needs fewer
+        subjects, and is checked by simulation.
+    complete_only : bool, default=False
+        Promise only for subjects who have all of the panel's values, as a locked test does.
+    n_jobs : int, optional
+        Fits to run at once; -1 is one a core. It does not change the result.
+    random_state : int, Generator or None, default=0
+        The seed.
 
     Attributes
     ----------
     half_width_ : float
+        In the outcome's units.
     cutoff_ : Cutoff
         With the number held out and the bound achieved.
-    estimator_, held_out_rows_
+    estimator_ : estimator
+        The fitted copy.
+    held_out_rows_ : array of int
+        The positions of the rows that were drawn to set the cut-off.
 
     Examples
     --------
@@ -73,6 +86,27 @@ class IntervalRegressor(TakesGroups, RegressorMixin, BaseEstimator):
         return tags
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Fit a copy of the estimator, and set the width.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+        y : array of shape (subjects,)
+            Each row's measurement.
+        groups : array of shape (subjects,), optional
+            Who each row came from. A subject's rows stay together, and count as one.
+
+        Returns
+        -------
+        self
+            Fitted.
+
+        Raises
+        ------
+        TooFewSubjects
+            If no interval can keep the promise.
+        """
         check_method(self)
         if not isinstance(self.target, Coverage):
             raise ValueError(f"target takes Coverage(0.9), not {self.target!r}.")
@@ -91,11 +125,33 @@ class IntervalRegressor(TakesGroups, RegressorMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """The middle of each interval; shape (subjects,)."""
+        """The middle of each interval.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+
+        Returns
+        -------
+        array of shape (subjects,)
+            In the units of the outcome.
+        """
         check_is_fitted(self, "half_width_")
         return self.estimator_.predict(at_no_site(self.estimator_, X))
 
     def predict_interval(self, X: Any) -> pd.DataFrame:
-        """Each subject's `prediction`, with its `lower` and `upper` limits."""
+        """Each subject's interval.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+
+        Returns
+        -------
+        DataFrame
+            With the columns `prediction`, `lower` and `upper`.
+        """
         table = self.predict(X)[:, None] + self.half_width_ * np.array([0, -1, 1])
         return pd.DataFrame(table, row_index(X, len(table)), ["prediction", "lower", "upper"])

@@ -54,7 +54,18 @@ class CutoffClassifier(BinaryClassifier):
         self.split_, self.held_out_rows_ = cut, np.sort(np.concatenate(cut.held_out))
 
     def case_score(self, X: Any) -> np.ndarray:
-        """The score that is cut, rising towards the case; shape (subjects,)."""
+        """The score that is cut.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+
+        Returns
+        -------
+        array of shape (subjects,)
+            It rises towards the case.
+        """
         check_is_fitted(self, "estimator_")
         return self._scores(self.estimator_, X)
 
@@ -70,31 +81,52 @@ class NeymanPearsonClassifier(CutoffClassifier):
 
     Parameters
     ----------
-    estimator : classifier with `decision_function` or `predict_proba`
+    estimator : classifier
+        It needs `decision_function` or `predict_proba`.
     target : Sensitivity or Specificity
+        The promise to keep.
     case : label, optional
         By default the estimator's. It is needed unless the labels are 0/1 or booleans.
-    method : {"held-out", "cross-fitted"}
+    method : {"held-out", "cross-fitted"}, default="held-out"
         "held-out" keeps some protected subjects out of the fit, and is proved. "cross-fitted" fits
         to everyone, and sets the cut-off from five further fits that each leave out a fifth. It
         needs half as many subjects, and is checked by simulation, not proved.
     held_out : int, optional
         By default the number nearest to half of the class at which one more miss is allowed.
-    n_splits : odd int
+    n_splits : odd int, default=1
         Above 1, that many such classifiers vote. The guarantee is then not proved.
-    complete_only : bool
+    complete_only : bool, default=False
         Set the cut-off on subjects who have all of the panel's values. The guarantee is then for
         such subjects; otherwise it covers everyone, with gaps filled in.
+    n_jobs : int, optional
+        Fits to run at once; -1 is one a core. It does not change the result.
+    random_state : int, Generator or None, default=0
+        The seed.
 
     Attributes
     ----------
     threshold_ : float
-        On the scale of `case_score`. A case is called at or above it for a sensitivity, and
-        above it for a specificity.
+        On the scale of `case_score`. A case is called at or above it for a sensitivity, and above
+        it for a specificity.
     cutoff_ : Cutoff
         With the numbers held out and the bound achieved.
-    estimator_, held_out_rows_
-        With several splits, these and the two above are the first split's; `members_` has all.
+    estimator_ : estimator
+        The fitted copy. With several splits every attribute is the first split's, and `members_`
+        has them all.
+    held_out_rows_ : array of int
+        The positions of the rows that were drawn to set the cut-off.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> X = X[["worst radius", "worst texture", "worst concave points", "mean symmetry"]]
+    >>> test = bp.NeymanPearsonClassifier(
+    ...     LogisticRegression(), bp.Sensitivity(0.95), case="malignant"
+    ... ).fit(X, y)
+    >>> test.cutoff_.held_out, test.cutoff_.misses
+    (93, 1)
     """
 
     def __init__(
@@ -121,6 +153,27 @@ class NeymanPearsonClassifier(CutoffClassifier):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Fit a copy of the estimator, and set the cut-off.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+        y : array of shape (subjects,), or TimeToEvent
+            Each row's outcome.
+        groups : array of shape (subjects,), optional
+            Who each row came from. A subject's rows stay together, and count as one.
+
+        Returns
+        -------
+        self
+            Fitted.
+
+        Raises
+        ------
+        TooFewSubjects
+            If no cut-off can keep the promise.
+        """
         if self.n_splits < 1 or self.n_splits % 2 == 0:
             raise ValueError(
                 f"n_splits must be odd, so that no vote is tied; it is {self.n_splits}."
@@ -152,9 +205,32 @@ class NeymanPearsonClassifier(CutoffClassifier):
         return np.median(margins, axis=0)  # of an odd number, so its sign is the majority's
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """The distance from the cut-off, positive towards `classes_[1]`; shape (subjects,)."""
+        """The distance from the cut-off.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+
+        Returns
+        -------
+        array of shape (subjects,)
+            Positive towards `classes_[1]`.
+        """
         return self._margin(X) * case_sign(self, self.case_)
 
     def predict(self, X: Any) -> np.ndarray:
+        """The calls that keep the promise.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+
+        Returns
+        -------
+        array of shape (subjects,)
+            One of `classes_` for each.
+        """
         is_case = self._margin(X) > 0
         return self._labels(is_case)

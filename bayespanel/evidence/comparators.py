@@ -28,11 +28,20 @@ class PenalizedClassifier(LogOddsClassifier):
 
     Parameters
     ----------
-    penalty : {"lasso", "ridge"}
-    case, covariates, markers, marker_transform
-        As for `PanelClassifier`.
-    cv : int
+    penalty : {"lasso", "ridge"}, default="lasso"
+        Whether the sizes of the effects are penalised, or their squares.
+    case : label, optional
+        The label of a case. 0/1 and booleans need none.
+    covariates : list of str, optional
+        Columns that are not shrunk. Rows that lack one are left out.
+    markers : list of str, optional
+        By default every other column.
+    marker_transform : {"auto", "log", "none"} or a dict of them by column, default="auto"
+        "auto" takes logs of skewed concentrations. All but "none" hold wild values within limits.
+    cv : int, default=5
         Inner folds; fewer if a class is too small.
+    random_state : int, Generator or None, default=0
+        The seed.
 
     Attributes
     ----------
@@ -40,6 +49,15 @@ class PenalizedClassifier(LogOddsClassifier):
         Log odds ratios per SD, towards the case.
     strength_ : float
         The chosen penalty, per subject.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> X = X[["worst radius", "worst texture", "worst concave points", "mean symmetry"]]
+    >>> lasso = bp.PenalizedClassifier(case="malignant").fit(X, y)
+    >>> lasso.coef_.idxmax()
+    'worst radius'
     """
 
     def __init__(
@@ -62,6 +80,22 @@ class PenalizedClassifier(LogOddsClassifier):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Choose the penalty, and fit.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+        y : array of shape (subjects,)
+            Each row's label.
+        groups : array of shape (subjects,), optional
+            Who each row came from. A subject's rows stay together, and count as one.
+
+        Returns
+        -------
+        self
+            Fitted.
+        """
         if self.penalty not in ("lasso", "ridge"):
             raise ValueError(f'penalty takes "lasso" or "ridge", not {self.penalty!r}.')
         outcome = read_outcome(y, self.case, groups, may_guess=True)

@@ -47,6 +47,25 @@ class Comparison(Result):
     """Predictors ranked by test log-likelihood, with paired differences from `reference`.
 
     Λ is never used to rank: overconfident predictions raise it while they lower the likelihood.
+
+    Attributes
+    ----------
+    evaluations : mapping from name to Evaluation
+        Those that are compared.
+    reference : str
+        The name from which differences are taken.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> both = {
+    ...     name: bp.cross_evaluate(LogisticRegression(), X[[name]], y)
+    ...     for name in ("mean texture", "mean radius")
+    ... }
+    >>> bp.compare(both).difference("mean radius", "c_statistic").lower > 0
+    True
     """
 
     evaluations: Mapping[str, Evaluation]
@@ -54,12 +73,14 @@ class Comparison(Result):
 
     @property
     def ranking(self) -> list[str]:
+        """The names, from the highest log-likelihood down."""
         return sorted(
             self.evaluations, key=lambda name: -self.evaluations[name].log_likelihood_bits
         )
 
     @property
     def best(self) -> str:
+        """The name with the highest log-likelihood."""
         return self.ranking[0]
 
     def difference(
@@ -71,9 +92,25 @@ class Comparison(Result):
         specificity: float | None = None,
         sensitivity: float | None = None,
     ) -> Estimate:
-        """`name` minus `reference` on a measure of `Evaluation`, with a paired interval.
+        """One predictor minus another, with a paired interval.
 
-        "sensitivity_at", "specificity_at" and "partial_c" need a `specificity` or `sensitivity`.
+        Parameters
+        ----------
+        name : str
+            The first of the two.
+        measure : str, default="log_likelihood_bits"
+            One of an evaluation's, or "sensitivity_at", "specificity_at" or "partial_c".
+        reference : str, optional
+            The second; by default the comparison's own.
+        specificity : float, optional
+            Where to read the curve, for those last three.
+        sensitivity : float, optional
+            The same, in its place.
+
+        Returns
+        -------
+        Estimate
+            Positive if the first is higher.
         """
         own = self.evaluations[name]
         other = self.evaluations[self.reference if reference is None else reference]
@@ -87,6 +124,13 @@ class Comparison(Result):
         return paired_difference(own, other, measure)
 
     def to_frame(self) -> pd.DataFrame:
+        """The measures and their differences from the reference.
+
+        Returns
+        -------
+        DataFrame
+            One row a predictor, with limits.
+        """
         rows = {}
         for name in self.ranking:
             row: dict[str, object] = {"kind": self.evaluations[name].kind}
@@ -120,6 +164,18 @@ class Comparison(Result):
         )
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the differences in log-likelihood.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw; by default a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on.
+        """
         from ..plots.effects import intervals
 
         table = pd.DataFrame(map(self.difference, self.ranking), self.ranking)
@@ -131,8 +187,31 @@ class Comparison(Result):
 def compare(evaluations: Mapping[str, Evaluation], reference: str | None = None) -> Comparison:
     """Compare evaluations of the same subjects.
 
-    Differences are from `reference`: by default the one called "baseline", or else the first. Rows
-    that lack a covariate of any model are left out for all.
+    Rows that lack a covariate of any model are left out for all.
+
+    Parameters
+    ----------
+    evaluations : mapping from name to Evaluation or RegressionEvaluation
+        Made with the same rows, in the same order.
+    reference : str, optional
+        The name from which differences are taken: by default "baseline", or else the first.
+
+    Returns
+    -------
+    Comparison
+        It prints as a table, the best first.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> both = {
+    ...     name: bp.cross_evaluate(LogisticRegression(), X[[name]], y)
+    ...     for name in ("mean texture", "mean radius")
+    ... }
+    >>> bp.compare(both).best
+    'mean radius'
     """
     if not evaluations or not all(isinstance(e, Judged) for e in evaluations.values()):
         raise ValueError(

@@ -24,7 +24,8 @@ from ..outcomes.matched import MatchedOutcome
 from ..outcomes.reading import read_continuous, read_outcome
 from ..runtime.runner import Batch
 from ..runtime.seeds import Seed, spawn_seeds
-from .evaluation import Evaluation, evaluate
+from .evaluation import Evaluation
+from .given_risks import evaluate
 from .judged import Kind
 from .predictions import Predictions
 from .regression import Forecasts, RegressionEvaluation
@@ -128,26 +129,50 @@ def cross_evaluate(
 ) -> Any:
     """Evaluate a probabilistic classifier, or a regressor, on subjects that it has not seen.
 
-    The result is an `Evaluation` or a `RegressionEvaluation`. It allows for the `site`,
-    `matched_sets` or `sampling_weights` that the estimator names, and for censoring.
-
-    Calls with the same `y`, `cv`, `groups` and `random_state` share their folds.
+    It allows for the `site`, `matched_sets` or `sampling_weights` that the estimator names, and for
+    censoring. Calls with the same `y`, `cv`, `groups` and `random_state` share their folds.
 
     Parameters
     ----------
-    estimator : scikit-learn classifier
+    estimator : scikit-learn estimator
         It is cloned for each fold, and so learns everything anew there.
-    cv : int, array of shape (subjects,), splitter or list of (train, test)
+    X : DataFrame or array of shape (subjects, columns)
+        The subjects' values, in their own units.
+    y : array of shape (subjects,), or TimeToEvent
+        Each row's outcome.
+    cv : int, array of shape (subjects,), splitter or list of (train, test), default=10
         A number of stratified folds, or a fold label for each row: give each row's site to leave
         one site out at a time.
     groups : array of shape (subjects,), optional
-        Who each row came from. A subject's rows stay in one fold, and count as one subject.
-    repeats : int
+        Who each row came from. A subject's rows count as one subject, and stay in one fold, also in
+        any cross-validation inside the estimator.
+    repeats : int, default=1
         How often to draw new folds. Each measure is averaged over the repeats.
     case : label, optional
         By default the estimator's. The measures need none; risks and error rates do.
-    prevalence, confidence
-        As for `evaluate`.
+    prevalence : float, optional
+        The share of cases where the test will be used; by default the sample's.
+    confidence : float, default=0.95
+        The level of the intervals.
+    n_jobs : int, optional
+        Fits to run at once; -1 is one a core. It does not change the result.
+    random_state : int, Generator or None, default=0
+        The seed.
+
+    Returns
+    -------
+    Evaluation or RegressionEvaluation
+        It prints each measure with its interval.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> X = X[["worst radius", "worst texture", "worst concave points", "mean symmetry"]]
+    >>> evaluation = bp.cross_evaluate(LogisticRegression(), X, y, case="malignant")
+    >>> round(evaluation.c_statistic, 2)
+    0.98
     """
     require_share(prevalence, "prevalence")
     tail_probabilities(confidence)
@@ -191,8 +216,34 @@ def evaluate_model(
 ) -> Any:
     """Evaluate a fitted classifier or regressor on an external test set.
 
-    `options` are those of `evaluate`. This package's estimators know their `case` and
-    `training_prevalence`; others must be told.
+    Parameters
+    ----------
+    fitted : scikit-learn estimator
+        It must not have seen these subjects.
+    X : DataFrame or array of shape (subjects, columns)
+        The subjects' values, in their own units.
+    y : array of shape (subjects,), or TimeToEvent
+        Each row's outcome.
+    training_prevalence : float, optional
+        The share of cases that it was fitted to. This package's estimators know their own.
+    case : label, optional
+        The label of a case; by default the estimator's. 0/1 and booleans need none.
+    **options : dict
+        Those of `evaluate`.
+
+    Returns
+    -------
+    Evaluation or RegressionEvaluation
+        It prints each measure with its interval.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> X = X[["worst radius", "worst texture", "worst concave points", "mean symmetry"]]
+    >>> model = bp.PanelClassifier(case="malignant")
+    >>> bp.evaluate_model(model.fit(X[::2], y[::2]), X[1::2], y[1::2]).c_statistic > 0.95
+    True
     """
     if is_continuous(fitted):
         return _evaluate_regressor(fitted, X, y, **options)

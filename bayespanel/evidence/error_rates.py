@@ -42,6 +42,16 @@ class ErrorRates(Result):
     ----------
     counts : DataFrame
         The 2 x 2 table, with the truth in rows and the call in columns.
+    estimates : dict of Estimate
+        Sensitivity, specificity, both error rates, both predictive values, F1 and both likelihood
+        ratios.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> rates = bp.error_rates([1, 0, 1, 1, 0, 1], [0, 0, 1, 0, 0, 1])
+    >>> int(rates.counts.loc["case", "negative"])
+    2
     """
 
     counts: pd.DataFrame
@@ -56,6 +66,13 @@ class ErrorRates(Result):
         return self.estimates[name].value
 
     def to_frame(self) -> pd.DataFrame:
+        """Every rate.
+
+        Returns
+        -------
+        DataFrame
+            With its limits, and its other names.
+        """
         frame = pd.DataFrame(self.estimates.values(), pd.Index(self.estimates, name="rate"))
         return frame.assign(also_called=pd.Series(OTHER_NAMES))
 
@@ -65,6 +82,18 @@ class ErrorRates(Result):
         return f"{self.kind.capitalize()} error rates at {where} prevalence, with {intervals}."
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the rates with their intervals.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw; by default a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on.
+        """
         from ..plots.effects import intervals
 
         shares = self.to_frame().iloc[:7].rename(lambda name: name.replace("_", " "))
@@ -131,9 +160,34 @@ def error_rates(
 ) -> ErrorRates:
     """The error rates of predicted labels or, given `cutoff`, of calling scores at or above it.
 
+    Parameters
+    ----------
+    y : array of shape (subjects,)
+        Each row's label.
+    predicted : array of shape (subjects,)
+        Labels; or, with `cutoff`, scores that rise towards the case.
+    case : label, optional
+        The label of a case. 0/1 and booleans need none.
+    cutoff : float, optional
+        The lowest score that is called a case.
+    groups : array of shape (subjects,), optional
+        Who each row came from. A subject's rows stay together, and count as one.
+    kind : str, default="external"
+        How the predictions were made; it labels the result.
+    prevalence : float, optional
+        The share of cases where the test will be used; by default the sample's.
+    confidence : float, default=0.95
+        The level of the intervals.
+
+    Returns
+    -------
+    ErrorRates
+        With exact intervals.
+
     Examples
     --------
-    >>> rates = error_rates([1, 0, 1, 1, 0, 1], [0, 0, 1, 0, 0, 1])
+    >>> import bayespanel as bp
+    >>> rates = bp.error_rates([1, 0, 1, 1, 0, 1], [0, 0, 1, 0, 0, 1])
     >>> rates.sensitivity, rates.positive_predictive_value
     (0.5, 1.0)
     """
@@ -156,9 +210,24 @@ def power_function(trials: int, at_least: int, rates: ArrayLike) -> pd.Series:
 
     Where the null hypothesis holds this is the type I error; elsewhere it is the power.
 
+    Parameters
+    ----------
+    trials : int
+        How many independent trials the rule looks at.
+    at_least : int
+        How many must succeed.
+    rates : array of float
+        Chances of success in one trial.
+
+    Returns
+    -------
+    Series
+        Indexed by rate.
+
     Examples
     --------
-    >>> power_function(5, 5, [0.5]).round(5).tolist()
+    >>> import bayespanel as bp
+    >>> bp.power_function(5, 5, [0.5]).round(5).tolist()
     [0.03125]
     """
     index = pd.Index(np.atleast_1d(rates), dtype=float, name="rate")

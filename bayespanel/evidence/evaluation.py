@@ -1,4 +1,4 @@
-"""What a set of predictions is worth, and `evaluate`, which asks that of anyone's probabilities."""
+"""What a set of predictions is worth."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,16 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import logit
 
 from ..base.checks import require_share
-from ..base.messages import counted, listed
+from ..base.messages import counted
 from ..base.result import Estimate, choose_plot, tail_probabilities
-from ..data.frames import require_aligned, row_index
 from ..outcomes.binary import require_case
 from ..outcomes.censored import CensoredOutcome
 from ..outcomes.newton import newton_fit
-from ..outcomes.reading import designed, read_outcome
 from . import curves, utility
 from .densities import EvidenceDensities, evidence_densities
 from .error_rates import ErrorRates, count_errors
@@ -46,11 +43,19 @@ class Evaluation(Judged):
     Attributes
     ----------
     kind : {"apparent", "cross-validated", "external"}
+        Whether the subjects were those of the fit, were left out in turn, or were new.
     prevalence : float or None
-        The population's, if stated. It moves risks, predictive values and net benefit; it does
-        not move C, Λ, log-likelihood or calibration, which describe the sample.
+        The population's, if stated. It moves risks, predictive values and net benefit; it does not
+        move C, Λ, log-likelihood or calibration, which describe the sample.
     diagnostics : tuple
         The sampler's `Diagnostics` for each fold.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> evaluation = bp.evaluate([1, 1, 0, 0], [0.8, 0.8, 0.2, 0.2], training_prevalence=0.5)
+    >>> round(evaluation.lambda_bits, 3)
+    2.0
     """
 
     data: Predictions
@@ -102,6 +107,7 @@ class Evaluation(Judged):
 
     @property
     def case(self) -> Any:
+        """The label of a case."""
         return self.data.outcome.case
 
     @property
@@ -114,11 +120,33 @@ class Evaluation(Judged):
         return read_curve(measure, data.sample, data.ranking, focus, self.confidence).estimate
 
     def sensitivity_at(self, specificity: float = 0.9) -> Estimate:
-        """The ROC curve's height there. The interval allows for the cut-off being estimated."""
+        """The ROC curve's height there. The interval allows for the cut-off being estimated.
+
+        Parameters
+        ----------
+        specificity : float, default=0.9
+            The specificity at which to read the curve.
+
+        Returns
+        -------
+        Estimate
+            With its interval.
+        """
         return self._read("sensitivity_at", Focus.of(specificity=specificity))
 
     def specificity_at(self, sensitivity: float = 0.9) -> Estimate:
-        """The specificity at which the ROC curve reaches this sensitivity, with its interval."""
+        """The specificity at which the ROC curve reaches this sensitivity, with its interval.
+
+        Parameters
+        ----------
+        sensitivity : float, default=0.9
+            The sensitivity at which to read the curve.
+
+        Returns
+        -------
+        Estimate
+            With its interval.
+        """
         return self._read("specificity_at", Focus.of(sensitivity=sensitivity))
 
     def partial_c(
@@ -127,6 +155,18 @@ class Evaluation(Judged):
         """The area under the ROC curve where one of the two rates is at least as high as given.
 
         It is scaled like C, to 0.5 for chance and 1 for a perfect test (McClish's correction).
+
+        Parameters
+        ----------
+        specificity : float, optional
+            Take the part of the curve with at least this specificity.
+        sensitivity : float, optional
+            Or that with at least this sensitivity.
+
+        Returns
+        -------
+        Estimate
+            With its interval.
         """
         return self._read("partial_c", Focus.of(specificity, sensitivity))
 
@@ -147,11 +187,28 @@ class Evaluation(Judged):
         return who
 
     def at_prevalence(self, prevalence: float | None) -> "Evaluation":
-        """The same evidence, for a population with this prevalence."""
+        """The same evidence, for a population with this prevalence.
+
+        Parameters
+        ----------
+        prevalence : float or None
+            None goes back to the sample's.
+
+        Returns
+        -------
+        Evaluation
+            With other risks, predictive values and net benefit.
+        """
         return replace(self, prevalence=prevalence)
 
     def recalibrated(self) -> "Evaluation":
-        """With the intercept and slope that suit these very subjects; the result is apparent."""
+        """With the intercept and slope that suit these very subjects; the result is apparent.
+
+        Returns
+        -------
+        Evaluation
+            A new one.
+        """
         self.data.require_risks()
         evidence, is_case, weight = self.data.pooled(self.data.evidence_nats)
         design = np.column_stack([np.ones(len(evidence)), evidence])
@@ -164,36 +221,86 @@ class Evaluation(Judged):
         return replace(self, data=data, kind="apparent")
 
     def densities(self, spike: bool | None = None) -> EvidenceDensities:
-        """Crude and model-based densities of the evidence, with the model-based C and Λ.
+        """Crude and model-based densities of the evidence.
 
-        `spike` says whether to smooth a tight cluster of values apart from the rest; by default
-        that is done if a two-part mixture finds one.
+        Parameters
+        ----------
+        spike : bool, optional
+            Whether to smooth a tight cluster of values apart from the rest; by default that is done
+            if a two-part mixture finds one.
+
+        Returns
+        -------
+        EvidenceDensities
+            With the model-based `c_statistic` and `lambda_bits`, `share_below` and `plot`.
         """
         return evidence_densities(*self.sided.pooled(self.data.evidence_nats), self.kind, spike)
 
     def beyond(self, bayes_factors: float | Sequence[float] = (1, 8, 32)) -> pd.DataFrame:
         """The shares of cases and of controls with evidence beyond each Bayes factor, either way.
 
-        Evidence that favours the wrong class is marked `misleading`.
+        Parameters
+        ----------
+        bayes_factors : float or sequence of float, default=(1, 8, 32)
+            Each is at least 1.
+
+        Returns
+        -------
+        DataFrame
+            Evidence that favours the wrong class is marked `misleading`.
         """
         return utility.shares_beyond(self.sided, np.atleast_1d(bayes_factors), self.confidence)
 
     def error_rates(self, cutoff: float = 0.5) -> ErrorRates:
-        """The error rates of calling a case at a risk of `cutoff` or more."""
+        """The error rates of calling a case at a risk of `cutoff` or more.
+
+        Parameters
+        ----------
+        cutoff : float, default=0.5
+            A risk, at `prevalence` if that is stated.
+
+        Returns
+        -------
+        ErrorRates
+            With the 2 x 2 table.
+        """
         require_share(cutoff, "cutoff")
         called = self.sided.risk(self.prevalence) >= cutoff
         return count_errors(self.data.sample, called, self.kind, self.prevalence, self.confidence)
 
     def roc_curve(self) -> pd.DataFrame:
-        """Sensitivity, specificity and precision at each distinct cut-off of the evidence."""
+        """The ROC curve.
+
+        Returns
+        -------
+        DataFrame
+            Sensitivity, specificity and precision at each distinct cut-off of the evidence.
+        """
         return curves.roc_curve(self.sided, self.prevalence)
 
     def calibration_curve(self) -> pd.DataFrame:
-        """The observed share of cases against predicted risk, smoothed, with a pointwise band."""
+        """The observed share of cases against predicted risk.
+
+        Returns
+        -------
+        DataFrame
+            Smoothed, with a pointwise band.
+        """
         return curves.calibration_curve(self.sided, self.confidence)
 
     def risk_strata(self, edges: Sequence[float] = (0.05, 0.2, 0.5, 0.8)) -> pd.DataFrame:
-        """How cases, controls and the population fall into bands of risk."""
+        """How cases, controls and the population fall into bands of risk.
+
+        Parameters
+        ----------
+        edges : sequence of float, default=(0.05, 0.2, 0.5, 0.8)
+            The risks at which one band gives way to the next.
+
+        Returns
+        -------
+        DataFrame
+            One row a band.
+        """
         return utility.risk_strata(self.sided, edges, self.prevalence)
 
     def decision_curve(
@@ -201,12 +308,38 @@ class Evaluation(Judged):
         thresholds: ArrayLike | None = None,
         others: Mapping[str, "Evaluation"] | None = None,
     ) -> pd.DataFrame:
-        """Net benefit at each risk threshold: of this model, `others`, treating all and none."""
+        """Net benefit at each risk threshold.
+
+        Parameters
+        ----------
+        thresholds : array of float, optional
+            Risks at which someone would act; by default a grid.
+        others : mapping from name to Evaluation, optional
+            Further models of the same subjects.
+
+        Returns
+        -------
+        DataFrame
+            A column for this model, each of `others`, treating all and treating none.
+        """
         models = {"model": self.sided} | {name: e.sided for name, e in (others or {}).items()}
         return utility.decision_curve(models, thresholds, self.prevalence)
 
     def plot(self, ax: "Axes | None" = None, kind: str = "evidence") -> "Axes":
-        """Draw "evidence", "cumulative", "roc", "precision_recall", "calibration" or "decision"."""
+        """Draw one figure.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw; by default a new figure.
+        kind : str, default="evidence"
+            "evidence", "cumulative", "roc", "precision_recall", "calibration" or "decision".
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on.
+        """
         from ..plots import evidence as draw
 
         routines = {
@@ -222,84 +355,3 @@ class Evaluation(Judged):
             "decision": lambda: draw.decision_curve(self.decision_curve(), ax),
         }
         return choose_plot(routines, kind)
-
-
-def _per_row(values: ArrayLike, n_rows: int, name: str, *, probability: bool) -> np.ndarray:
-    array = np.asarray(values, dtype=float)
-    if array.shape != (n_rows,) and not (array.ndim == 0 and name == "training_prevalence"):
-        raise ValueError(
-            f"{name} must hold one number for each of {n_rows} rows, not {array.shape}."
-        )
-    valid = (array > 0) & (array < 1) if probability else np.isfinite(array)
-    if not valid.all():
-        rule = "lie strictly between 0 and 1" if probability else "be finite"
-        where = f" at positions {listed(np.flatnonzero(~valid))}" if array.ndim else ""
-        advice = " If risks have rounded to 0 or 1, give log_odds instead." * (name == "risk")
-        raise ValueError(f"{name} must {rule}, but does not{where}.{advice}")
-    return np.broadcast_to(logit(array) if probability else array, (1, n_rows))
-
-
-def given_log_odds(y: Any, risk: ArrayLike | None, log_odds: ArrayLike | None) -> np.ndarray:
-    if (risk is None) == (log_odds is None):
-        raise ValueError("Give either risk or log_odds.")
-    given: Any = log_odds if risk is None else risk
-    name = "log_odds" if risk is None else "risk"
-    require_aligned(y, given, name)
-    return _per_row(given, len(y), name, probability=risk is not None)
-
-
-def evaluate(
-    y: ArrayLike,
-    risk: ArrayLike | None = None,
-    *,
-    training_prevalence: ArrayLike,
-    case: Any = None,
-    log_odds: ArrayLike | None = None,
-    groups: ArrayLike | None = None,
-    matched_sets: ArrayLike | None = None,
-    sampling_weights: ArrayLike | None = None,
-    kind: Kind = "external",
-    prevalence: float | None = None,
-    confidence: float = 0.95,
-) -> Evaluation:
-    """Evaluate anyone's predicted probabilities. Nothing is flipped, clipped or recalibrated.
-
-    Parameters
-    ----------
-    y : array of shape (subjects,), or TimeToEvent
-    risk : array of shape (subjects,)
-        Each subject's probability of being a case. Or give `log_odds`, which keeps the extremes.
-    training_prevalence : float or array of shape (subjects,)
-        The share of cases among those the model was trained on. Evidence is measured from it.
-    case : label
-        Needed unless the labels are 0/1 or booleans.
-    groups : array of shape (subjects,), optional
-        Who each row came from. A subject's rows then count as one observation.
-    matched_sets, sampling_weights : array of shape (subjects,), optional
-        As for `PanelClassifier`, but the values themselves.
-    kind : {"external", "cross-validated", "apparent"}
-        How the predictions were made; it labels the result.
-    prevalence : float, optional
-        The prevalence in the population where the test will be used.
-
-    Examples
-    --------
-    >>> evaluate([1, 1, 0, 0], [0.8, 0.4, 0.5, 0.2], training_prevalence=0.5).c_statistic
-    0.75
-    """
-    design = {"matched_sets": matched_sets, "sampling_weights": sampling_weights}
-    design = {name: values for name, values in design.items() if values is not None}
-    for name, values in design.items():
-        require_aligned(y, values, name)
-    columns = {name: pd.Series(np.asarray(values), name=name) for name, values in design.items()}
-    outcome = designed(read_outcome(y, case, groups), **columns)
-    n_rows = len(outcome.is_case)
-    if kind not in ("apparent", "cross-validated", "external"):
-        raise ValueError(f'kind takes "apparent", "cross-validated" or "external", not {kind!r}.')
-    data = Predictions(
-        outcome,
-        given_log_odds(y, risk, log_odds),
-        _per_row(training_prevalence, n_rows, "training_prevalence", probability=True),
-        row_index(y, n_rows),
-    )
-    return Evaluation(data, kind, prevalence, confidence)

@@ -88,16 +88,39 @@ class Judged(Result):
         return f" Left out for lack of a covariate: {counted(lacking, 'row')}." * bool(lacking)
 
     def among(self, rows: np.ndarray) -> Self:
-        """Of those subjects only for whom `rows` is true."""
+        """The same evaluation, of some of the subjects.
+
+        Parameters
+        ----------
+        rows : array of bool
+            Who is kept.
+
+        Returns
+        -------
+        Evaluation or RegressionEvaluation
+            A new one.
+        """
         data = replace(self.data, outcome=self.data.outcome.among(rows))
         return replace(self, data=data)  # type: ignore[type-var]
 
     @property
     def converged(self) -> bool:
+        """Whether every fold's sampler converged."""
         return all(fold.converged for fold in self.diagnostics)
 
     def estimate(self, measure: str) -> Estimate:
-        """One of the `measures`, such as "lambda_bits", with its interval."""
+        """One measure with its interval.
+
+        Parameters
+        ----------
+        measure : str
+            The name of one of the properties, such as "calibration_slope".
+
+        Returns
+        -------
+        Estimate
+            At the level `confidence`.
+        """
         if measure not in self.measures:
             choices = listed(self.measures)
             raise ValueError(f"There is no measure {measure!r}. Choose from {choices}.")
@@ -107,6 +130,13 @@ class Judged(Result):
         return found if self.data.probes is None else stretched(found, IMPROVING.get(measure, 0))
 
     def to_frame(self) -> pd.DataFrame:
+        """Every measure.
+
+        Returns
+        -------
+        DataFrame
+            With the columns `value`, `lower` and `upper`.
+        """
         index = pd.Index(self.measures, name="measure")
         return pd.DataFrame(map(self.estimate, self.measures), index)
 

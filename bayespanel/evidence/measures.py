@@ -13,14 +13,48 @@ BITS_PER_NAT = 1 / math.log(2)
 
 
 def c_to_lambda_bits(c_statistic: float) -> float:
-    """The Λ, in bits, of a calibrated predictor with Gaussian evidence and this C-statistic."""
+    """The Λ, in bits, of a calibrated predictor with Gaussian evidence and this C-statistic.
+
+    Parameters
+    ----------
+    c_statistic : float
+        From 0.5 to 1.
+
+    Returns
+    -------
+    float
+        Λ in bits.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> round(bp.c_to_lambda_bits(0.925), 1)
+    3.0
+    """
     if not 0.5 <= c_statistic <= 1:
         raise ValueError(f"c_statistic must lie between 0.5 and 1, not {c_statistic!r}.")
     return float(ndtri(c_statistic) ** 2 * BITS_PER_NAT)
 
 
 def lambda_bits_to_c(lambda_bits: float) -> float:
-    """The C-statistic of a calibrated predictor with Gaussian evidence and this Λ, in bits."""
+    """The C-statistic of a calibrated predictor with Gaussian evidence and this Λ, in bits.
+
+    Parameters
+    ----------
+    lambda_bits : float
+        Not negative.
+
+    Returns
+    -------
+    float
+        The C-statistic.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> round(bp.lambda_bits_to_c(1), 2)
+    0.8
+    """
     if not lambda_bits >= 0:
         raise ValueError(f"lambda_bits cannot be negative, but is {lambda_bits!r}.")
     return float(ndtr(math.sqrt(lambda_bits / BITS_PER_NAT)))

@@ -74,16 +74,25 @@ def cases_needed(
     Parameters
     ----------
     markers : int
+        How many markers will be measured.
     c_statistic : float
         What the panel would reach with unlimited training data.
-    nonzero_share : float
+    nonzero_share : float, default=1.0
         The share of markers that have any effect.
-    information : float
+    information : float, default=0.8
         The share of Λ to be learnt.
+    controls_per_case : float, default=1.0
+        How many controls there are for each case.
+
+    Returns
+    -------
+    int
+        Cases; add `controls_per_case` times as many controls.
 
     Examples
     --------
-    >>> cases_needed(markers=1000, c_statistic=0.9, nonzero_share=0.01)
+    >>> import bayespanel as bp
+    >>> bp.cases_needed(markers=1000, c_statistic=0.9, nonzero_share=0.01)
     94
     """
     require_share(information, "information")
@@ -99,7 +108,32 @@ def theoretical_learning_curve(
     nonzero_share: float = 1.0,
     controls_per_case: float = 1.0,
 ) -> pd.DataFrame:
-    """The share of information, Λ and C to expect from each number of cases; see `cases_needed`."""
+    """What to expect from each number of cases, under the assumptions of `cases_needed`.
+
+    Parameters
+    ----------
+    cases : array of float
+        Sizes of study.
+    markers : int
+        How many markers will be measured.
+    c_statistic : float
+        The C that the panel would reach with unlimited training data.
+    nonzero_share : float, default=1.0
+        The share of markers that have any effect.
+    controls_per_case : float, default=1.0
+        How many controls there are for each case.
+
+    Returns
+    -------
+    DataFrame
+        The share of `information`, `lambda_bits` and `c_statistic` at each.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> bp.theoretical_learning_curve([94], 1000, 0.9, 0.01)["information"].round(2).tolist()
+    [0.8]
+    """
     index = pd.Index(np.atleast_1d(cases), name="cases")
     if not (index >= 0).all():
         raise ValueError("cases cannot be negative.")
@@ -120,6 +154,16 @@ class LearningCurve(Result):
     ----------
     evaluations : dict
         An `Evaluation` for each mean number of training subjects.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> X = X[["worst radius", "worst texture", "worst concave points", "mean symmetry"]]
+    >>> curve = bp.learning_curve(LogisticRegression(), X, y, shares=[0.25, 0.5, 1], cv=3)
+    >>> curve.extrapolate(1000).columns.tolist()
+    ['lambda_bits', 'lower', 'upper']
     """
 
     evaluations: dict[int, Evaluation]
@@ -135,7 +179,18 @@ class LearningCurve(Result):
         return limits[np.arange(len(best)), best, None] / (halfway[best, None] / subjects + 1)
 
     def extrapolate(self, subjects: float | Sequence[float]) -> pd.DataFrame:
-        """The fitted `lambda_bits` at these training sizes, with `lower` and `upper` limits."""
+        """Read the fitted curve.
+
+        Parameters
+        ----------
+        subjects : float or sequence of float
+            Training sizes.
+
+        Returns
+        -------
+        DataFrame
+            With the columns `lambda_bits`, `lower` and `upper`.
+        """
         index = pd.Index(np.atleast_1d(subjects), name="subjects")
         if not (index > 0).all():
             raise ValueError("subjects must be positive.")
@@ -145,6 +200,13 @@ class LearningCurve(Result):
         return pd.DataFrame(table, index, ["lambda_bits", *Estimate._fields[1:]])
 
     def to_frame(self) -> pd.DataFrame:
+        """What was measured.
+
+        Returns
+        -------
+        DataFrame
+            One row a training size.
+        """
         rows = [
             interval_columns("lambda_bits", e.estimate("lambda_bits"))
             | {"fitted_bits": self.extrapolate(size).iloc[0, 0], "c_statistic": e.c_statistic}
@@ -157,6 +219,18 @@ class LearningCurve(Result):
         return "Cross-validated Λ by number of training subjects."
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the measurements and the curve, to three times the largest size.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw; by default a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on.
+        """
         from ..plots.evidence import learning_curve
 
         fitted = self.extrapolate(np.linspace(1, 3 * max(self.evaluations), 200).tolist())
@@ -175,7 +249,44 @@ def learning_curve(
     n_jobs: int | None = None,
     random_state: Seed = 0,
 ) -> LearningCurve:
-    """Cross-validate on nested `shares` of each fold's training subjects."""
+    """Cross-validate on nested `shares` of each fold's training subjects.
+
+    Parameters
+    ----------
+    estimator : scikit-learn classifier
+        It must give probabilities.
+    X : DataFrame or array of shape (subjects, columns)
+        The subjects' values, in their own units.
+    y : array of shape (subjects,), or TimeToEvent
+        Each row's outcome.
+    shares : sequence of float, default=(0.2, 0.35, 0.5, 0.75, 1.0)
+        At least three, each above 0 and at most 1.
+    cv : int, array of shape (subjects,), splitter or list of (train, test), default=5
+        A number of stratified folds, a fold label for each row, or the folds themselves.
+    groups : array of shape (subjects,), optional
+        Who each row came from. A subject's rows stay together, and count as one.
+    case : label, optional
+        The label of a case; by default the estimator's. 0/1 and booleans need none.
+    n_jobs : int, optional
+        Fits to run at once; -1 is one a core. It does not change the result.
+    random_state : int, Generator or None, default=0
+        The seed.
+
+    Returns
+    -------
+    LearningCurve
+        It can be extrapolated.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> X = X[["worst radius", "worst texture", "worst concave points", "mean symmetry"]]
+    >>> curve = bp.learning_curve(LogisticRegression(), X, y, shares=[0.25, 0.5, 1], cv=3)
+    >>> len(curve.evaluations)
+    3
+    """
     if len(set(shares)) < 3 or not all(0 < share <= 1 for share in shares):
         raise ValueError("A curve needs at least three shares, each above 0 and at most 1.")
     cohort = Cohort.of(X, y, groups, stated_case(estimator, case), estimator, may_guess=True)

@@ -80,6 +80,7 @@ class RegressionEvaluation(Judged):
     Attributes
     ----------
     kind : {"apparent", "cross-validated", "external"}
+        Whether the subjects were those of the fit, were left out in turn, or were new.
     diagnostics : tuple
         The sampler's `Diagnostics` for each fold.
 
@@ -126,7 +127,20 @@ class RegressionEvaluation(Judged):
         return data.table({"outcome": data.outcome.response}, columns)
 
     def plot(self, ax: "Axes | None" = None, kind: str = "calibration") -> "Axes":
-        """Draw the outcome ("calibration") or the error ("errors") against the prediction."""
+        """Draw one figure.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw; by default a new figure.
+        kind : {"calibration", "errors"}, default="calibration"
+            The outcome, or the error, against the prediction.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on.
+        """
         from ..plots import designs
 
         data, rows = self.data, self.data.outcome.weight > 0

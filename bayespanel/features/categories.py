@@ -18,7 +18,17 @@ from .weighted import degrees_of_freedom
 
 
 class UnseenLevelWarning(UserWarning):
-    """A category has a level that the training subjects did not."""
+    """A category has a level that the training subjects did not.
+
+    A model scores those rows as it does a gap. A locked test gives them no result.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="error", category=bp.UnseenLevelWarning):
+    ...     pass  # in here, it stops the program
+    """
 
 
 def _warn_if_unseen(values: pd.Series, codes: np.ndarray) -> None:

@@ -30,14 +30,28 @@ class Preprocessor(TransformerMixin, BaseEstimator):
 
     Parameters
     ----------
-    covariates, markers, marker_transform, marker_shape
-        As for `PanelClassifier`.
+    covariates : list of str, optional
+        Columns that come first in the design.
+    markers : list of str, optional
+        By default every other column.
+    marker_transform : {"auto", "log", "none"} or a dict of them by column, default="auto"
+        "auto" takes logs of skewed concentrations. All but "none" hold wild values within limits.
+    marker_shape : {"auto", "linear"}, default="linear"
+        "auto" lets each marker's slope change at one or two knots.
 
     Attributes
     ----------
     terms_ : DataFrame
         One row for each column of the design, with all that was learnt of it: covariates, markers,
         and then bends.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> preprocessor = bp.Preprocessor(markers=["mean area", "mean texture"]).fit(X)
+    >>> preprocessor.transform(X).shape
+    (569, 2)
     """
 
     __metadata_request__fit = {"groups": True}
@@ -94,7 +108,24 @@ class Preprocessor(TransformerMixin, BaseEstimator):
     def fit(
         self, X: Any, y: Any = None, groups: Any = None, sample_weight: ArrayLike | None = None
     ) -> Self:
-        """Learn each column's terms. Rows that share one of the `groups` share a weight of 1."""
+        """Learn each column's terms.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+        y : None, optional
+            Ignored: nothing is learnt from the outcome.
+        groups : array of shape (subjects,), optional
+            Who each row came from. A subject's rows stay together, and count as one.
+        sample_weight : array of shape (subjects,), optional
+            How many subjects each row counts as.
+
+        Returns
+        -------
+        self
+            Fitted.
+        """
         if self.marker_shape not in SHAPES:
             raise ValueError(f"marker_shape takes {listed(SHAPES)}, not {self.marker_shape!r}.")
         frame = noting_columns(self, X, as_frame(X))
@@ -150,7 +181,18 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         self.order_ = np.concatenate(rows).argsort()
 
     def transform(self, X: Any) -> np.ndarray:
-        """The standardised design, in the form that `set_output` asks for."""
+        """Make the design, in the form that `set_output` asks for.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+
+        Returns
+        -------
+        array of shape (subjects, terms)
+            Standardised, with gaps filled in.
+        """
         check_is_fitted(self, "kinds_")
         return self.design(
             scoring_frame(self, X) if hasattr(self, "n_features_in_") else as_frame(X)
@@ -205,6 +247,18 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         return subset
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Name the columns of the design.
+
+        Parameters
+        ----------
+        input_features : list of str, optional
+            Ignored.
+
+        Returns
+        -------
+        array of shape (terms,)
+            A column of the table, one of its levels, or one of its bends.
+        """
         check_is_fitted(self, "kinds_")
         return self.of_terms("term")
 

@@ -17,7 +17,17 @@ from .estimators import parameters_called
 
 
 class MissingCovariateWarning(UserWarning):
-    """Some rows lack a covariate, and take no part in the fit."""
+    """Some rows lack a covariate, and take no part in the fit.
+
+    To keep them, fill in the covariate yourself.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="error", category=bp.MissingCovariateWarning):
+    ...     pass  # in here, it stops the program
+    """
 
 
 def with_covariates(outcome: AnyOutcome, estimator: Any, X: Any) -> AnyOutcome:

@@ -42,27 +42,82 @@ class LogOddsClassifier(BinaryClassifier, ABC):
     def _log_odds(self, X: Any) -> np.ndarray: ...
 
     def log_odds(self, X: Any) -> np.ndarray:
-        """The logit of the risk of being a case; shape (subjects,)."""
+        """The logit of the risk of being a case.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+
+        Returns
+        -------
+        array of shape (subjects,)
+            In nats.
+        """
         log_odds = self._log_odds(X)
         require_case(self.classes_, self.stated_case_)
         return log_odds
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """Log odds of `classes_[1]`, whichever label is the case; shape (subjects,)."""
+        """Log odds of `classes_[1]`, whichever label is the case.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+
+        Returns
+        -------
+        array of shape (subjects,)
+            In nats.
+        """
         return self._log_odds(X) * case_sign(self, self.case_)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Probabilities in the order of `classes_`; shape (subjects, 2)."""
+        """The probability of each class.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+
+        Returns
+        -------
+        array of shape (subjects, 2)
+            In the order of `classes_`.
+        """
         require_risks(self)
         return expit(np.outer(self.decision_function(X), [-1, 1]))
 
     def predict_risk(self, X: Any) -> np.ndarray:
-        """The probability of being a case; shape (subjects,)."""
+        """The probability of being a case.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+
+        Returns
+        -------
+        array of shape (subjects,)
+            At the prevalence of the training subjects.
+        """
         require_risks(self)
         return expit(self.log_odds(X))
 
     def predict(self, X: Any) -> np.ndarray:
-        """The likelier label; shape (subjects,)."""
+        """The likelier label. For a cut-off with a promise, see `NeymanPearsonClassifier`.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+
+        Returns
+        -------
+        array of shape (subjects,)
+            One of `classes_` for each.
+        """
         require_risks(self)
         chosen = (self.decision_function(X) > 0).astype(int)
         return self.classes_[chosen]

@@ -112,7 +112,22 @@ class Frozen(Stored):
     def described(
         self, units: Names = None, assay_names: Names = None, table_columns: Collection[str] = ()
     ) -> Self:
-        """Sealed again with these too. Any for the other `table_columns` are passed over."""
+        """Seal the test again, with units and assay names.
+
+        Parameters
+        ----------
+        units : dict, optional
+            The unit of each column, as a label. No value is converted.
+        assay_names : dict, optional
+            The assay behind each column.
+        table_columns : collection of str, default=()
+            Other columns, whose labels are passed over.
+
+        Returns
+        -------
+        LockedPanel or LockedFormula
+            With a new checksum.
+        """
         changes = {}
         for field, new in descriptions(self.columns, units, assay_names, table_columns).items():
             texts = (getattr(self, field) or {}) | new
@@ -121,18 +136,22 @@ class Frozen(Stored):
 
     @property
     def parent_sha256(self) -> str | None:
+        """The checksum of the test that this one was recut from, if it was."""
         return self.ancestors[-1].sha256 if self.ancestors else None
 
     @property
     def columns(self) -> list[str]:
+        """Those that a result needs: covariates and markers."""
         return self.formula.columns
 
     @property
     def markers(self) -> list[str]:
+        """The columns that are markers."""
         return [term.column for term in self.formula.terms if term.role == "marker"]
 
     @property
     def is_proved(self) -> bool:
+        """Whether the cut-off was set on held-out subjects."""
         return self.cutoff_method != "cross-fitted"
 
     @property
@@ -176,7 +195,18 @@ class Frozen(Stored):
         )
 
     def doubts_about_scale(self, table: Any) -> str:
-        """Why these subjects seem to be in other units than the study's, or else nothing."""
+        """Check that these subjects are in the study's units.
+
+        Parameters
+        ----------
+        table : DataFrame
+            One row a subject, with the panel's columns in the study's units.
+
+        Returns
+        -------
+        str
+            Why they seem not to be, or else nothing.
+        """
         return self._doubts(self._batch(table))
 
     def _remarks(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
@@ -195,14 +225,23 @@ class Frozen(Stored):
         return flags, denied
 
     def predict(self, table: Any) -> pd.DataFrame:
-        """Each row's `score`, `risk`, `call` and `flags`.
-
-        A test from matched sets gives no risk. A continuous outcome has a `prediction`, with its
-        `lower` and `upper` limits, and `flags`.
+        """Score new subjects.
 
         The call is "no result" if a value is missing or impossible, or a level unknown. A value
         outside the training range or beyond a detection limit is flagged, and still scored. A batch
         that is plainly on another scale raises a `ScaleWarning`.
+
+        Parameters
+        ----------
+        table : DataFrame
+            One row a subject, with the panel's columns in the study's units.
+
+        Returns
+        -------
+        DataFrame
+            Each row's `score`, `risk`, `call` and `flags`. A test from matched sets gives no risk.
+            A continuous outcome has a `prediction`, with its `lower` and `upper` limits, and
+            `flags`.
         """
         batch = self._batch(table)
         if doubt := self._doubts(batch):
@@ -229,14 +268,39 @@ class Frozen(Stored):
         return min(sum(self.shares_recognised(table, is_case)), 1.0)
 
     def to_json(self) -> str:
+        """The text of `panel.json`.
+
+        Returns
+        -------
+        str
+            As `save` writes it.
+        """
         return self.model_dump_json(indent=2) + "\n"
 
     def save(self, path: str | Path) -> None:
+        """Write `panel.json`.
+
+        Parameters
+        ----------
+        path : path
+            The file.
+        """
         write_text(Path(path), self.to_json())
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        """Read `panel.json`, refusing one that was edited or that this code scores differently."""
+        """Read `panel.json`, refusing one that was edited or that this code scores differently.
+
+        Parameters
+        ----------
+        path : path
+            The file, of this or any earlier version.
+
+        Returns
+        -------
+        LockedPanel or LockedFormula
+            Whichever the file holds.
+        """
         with reading(Path(path), "a locked test"):
             stored = FORMAT.read(Path(path))
             panel = cls._kind_of(stored).checked(**stored)

@@ -46,8 +46,19 @@ class Formulated(Frozen):
     formula : Formula
         The prediction, in the units of the study's table.
     interval : Interval
+        Its `half_width`, with the `coverage` and `confidence` that are promised.
     study_values : dict
         As in a `LockedPanel`, with the upper half of the outcome in the place of the cases.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> panel = bp.ProjectedRegressor(bp.PanelRegressor(), size=2)
+    >>> fit = bp.IntervalRegressor(panel, bp.Coverage(0.9)).fit(X, y)
+    >>> bp.LockedFormula.from_estimator(fit, X, y).predict(X).columns.tolist()
+    ['prediction', 'lower', 'upper', 'flags']
     """
 
     format_version: int = FORMAT.version
@@ -72,7 +83,22 @@ class Formulated(Frozen):
 
     @classmethod
     def from_estimator(cls, test: Any, X: Any, y: Any) -> Self:
-        """Freeze a fitted `IntervalRegressor` around a `ProjectedRegressor`, given its X and y."""
+        """Freeze a fitted interval around a `ProjectedRegressor`.
+
+        Parameters
+        ----------
+        test : IntervalRegressor
+            Fitted.
+        X : DataFrame or array of shape (subjects, columns)
+            That of the fit.
+        y : array of shape (subjects,)
+            That of the fit.
+
+        Returns
+        -------
+        LockedFormula
+            Sealed with its checksum.
+        """
         shared, cutoff = cls._from_fit(test, X, upper_half(np.ravel(y))), test.cutoff_
         interval = Interval(
             coverage=cutoff.target.level,
@@ -99,6 +125,7 @@ class Formulated(Frozen):
 
     @property
     def promise(self) -> str:
+        """What is promised, and on what grounds."""
         own = self.interval
         return (
             f"With {100 * own.confidence:g}% confidence, among subjects like these who get a "

@@ -25,8 +25,10 @@ class Panel(Frozen):
 
     Attributes
     ----------
-    case, control : str
-        The calls. `case_labels` and `control_labels` are the outcome labels behind them.
+    case : str
+        The call for a case. `case_labels` are the outcome labels behind it.
+    control : str
+        The same for a control.
     formula : Formula
         The score, in the units of the study's table.
     guarantees : list of Guarantee
@@ -34,22 +36,41 @@ class Panel(Frozen):
         together with probability `confidence`, among subjects who get a result.
     cutoff_method : {"held-out", "cross-fitted"}
         Only a held-out cut-off is proved. Version 1 has no other, and leaves this out.
-    design : Design, optional
+    design : Design
         The study's horizon, matched sets, sites and weights, which qualify the promise.
-    training_prevalence, prevalence : float
-        The score is log odds at the first; `risk` is shifted to the second. A test from matched
-        sets has neither.
-    calibration : Calibration, optional
+    training_prevalence : float
+        That at which the score is log odds. A test from matched sets has none.
+    prevalence : float
+        That to which `risk` refers.
+    calibration : Calibration
         Takes the place of `training_prevalence` once the risk is recalibrated, so that a program
         that knows nothing of it fails. `log_odds` serves for both.
-    units, assay_names : dict, optional
+    units : dict
         By column, for the lab pack.
-    ancestors, lot : optional
-        Of a recut panel: those that it came from, the study's first; and its own samples.
+    assay_names : dict
+        The same.
+    ancestors : list
+        Of a recut panel: those that it came from, the study's first.
+    lot : Lot
+        Of a recut panel: its own samples.
     never_negative : list of str
         The columns in which a negative value gives no result.
     assay_ids : dict
         The vendor's ID of each column that has one, by which it is found in a new export.
+    sha256 : str
+        The checksum that names this very test.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> X = X[["worst radius", "worst texture", "worst concave points", "mean symmetry"]]
+    >>> panel = bp.ProjectedClassifier(bp.PanelClassifier(case="malignant"), size=2)
+    >>> fit = bp.NeymanPearsonClassifier(panel, bp.Sensitivity(0.9)).fit(X[::2], y[::2])
+    >>> test = bp.LockedPanel.from_estimator(fit, X[::2], y[::2])
+    >>> test.save("panel.json")
+    >>> bp.LockedPanel.load("panel.json").predict(X[1:2])["call"].tolist()
+    ['malignant']
     """
 
     format_version: int = FORMAT.version
@@ -90,9 +111,23 @@ class Panel(Frozen):
 
     @classmethod
     def from_estimator(cls, test: Any, X: Any, y: Any, prevalence: float | None = None) -> Self:
-        """Freeze a fitted `NeymanPearsonClassifier` or `GreyZoneClassifier` around a panel.
+        """Freeze a fitted cut-off around a `ProjectedClassifier`.
 
-        `X` and `y` are those of the fit. By default risks refer to their prevalence.
+        Parameters
+        ----------
+        test : NeymanPearsonClassifier or GreyZoneClassifier
+            Fitted.
+        X : DataFrame or array of shape (subjects, columns)
+            That of the fit.
+        y : array of shape (subjects,), or TimeToEvent
+            That of the fit.
+        prevalence : float, optional
+            The share of cases where the test will be used; by default the sample's.
+
+        Returns
+        -------
+        LockedPanel
+            Sealed with its checksum.
         """
         is_timed = isinstance(y, TimeToEvent)
         is_case = y.is_case if is_timed else np.asarray(y) == getattr(test, "case_", None)
@@ -160,12 +195,14 @@ class Panel(Frozen):
 
     @property
     def risk_formula(self) -> str:
+        """How a score becomes a risk."""
         score = f"{self.risk_slope:.15g} * score" if self.calibration else "score"
         shift = f"{'-+'[self.risk_shift >= 0]} {abs(self.risk_shift):.7g}"
         return f"1 / (1 + exp(-({score} {shift})))"
 
     @property
     def rule(self) -> str:
+        """How a score becomes a call, in words."""
         first, last = self.guarantees[0], self.guarantees[-1]
         if len(self.guarantees) == 1:
             return (
@@ -179,6 +216,7 @@ class Panel(Frozen):
 
     @property
     def promise(self) -> str:
+        """What is promised, and on what grounds."""
         first = self.guarantees[0]
         claim = f"{first.measure} is at least {100 * first.at_least:g}%"
         if len(self.guarantees) == 2:

@@ -18,7 +18,17 @@ _FACTOR = 2.5  # less than any usual change of unit, and more than most calibrat
 
 
 class ScaleWarning(UserWarning):
-    """A column of new subjects seems to be in other units than the study's, or already logged."""
+    """A column of new subjects seems to be in other units than the study's, or already logged.
+
+    `LockedPanel.doubts_about_scale` gives the same message as text.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="error", category=bp.ScaleWarning):
+    ...     pass  # in here, it stops the program
+    """
 
 
 def never_negative(formula: Formula, frame: pd.DataFrame, is_olink: bool) -> list[str]:

@@ -49,40 +49,49 @@ class PanelClassifier(PanelModel, LogOddsClassifier):
         A column of X that names each row's set of one case and its controls. The likelihood is
         conditional, so there are scores and odds ratios but no risks.
     sampling_weights : str, optional
-        A column of X with one over each row's chance of having been sampled, as in a case-cohort
-        or two-phase study. Risks and measures are then those of the population.
+        A column of X with one over each row's chance of having been sampled, as in a case-cohort or
+        two-phase study. Risks and measures are then those of the population.
     prior : RegularizedHorseshoe, Horseshoe or HierarchicalNormal, optional
         By default ``RegularizedHorseshoe()``.
-    marker_transform : {"auto", "log", "none"} or a mapping from column to one of them
+    marker_transform : {"auto", "log", "none"} or a dict of them by column, default="auto"
         For markers and covariates alike. "auto" takes logs of skewed concentrations. All but "none"
         hold wild values within limits. Columns are always standardised afterwards.
-    marker_shape : {"auto", "linear"}
+    marker_shape : {"auto", "linear"}, default="auto"
         "auto" lets each marker's slope change at one or two knots, under a shrinkage scale that is
-        learnt from the data. Markers stay straight if there are over ten for each subject, and in
-        a Stan program of your own.
-    intercept_scale, covariate_scale : float
-        Standard deviations of the normal priors, in log odds.
-    engine : "embedded", "stan" or StanEngine
+        learnt from the data. Markers stay straight if there are over ten for each subject, and in a
+        Stan program of your own.
+    intercept_scale : float, default=5.0
+        The standard deviation of the intercept's normal prior, in log odds.
+    covariate_scale : float, default=2.5
+        The same for each covariate's effect per SD.
+    engine : "embedded", "stan" or StanEngine, default="embedded"
         Which sampler draws from the posterior.
-    chains, draws : int
-        Chains, and the draws first taken from each. Sampling continues until it has converged.
+    chains : int, default=4
+        How many chains to run.
+    draws : int, default=1000
+        The draws first taken from each chain. Sampling continues until it has converged.
     max_draws : int, optional
         The cap on each chain's length: by default 32,000 (embedded) or 4,000 (Stan).
-    converge_on : {"posterior", "predictions"}
+    converge_on : {"posterior", "predictions"}, default="posterior"
         "posterior" asks for R-hat < 1.01 and ESS > 400 on coefficients and predictions.
         "predictions", which folds use, asks for R-hat < 1.05 and ESS > 100 on predictions alone.
     n_jobs : int, optional
         Chains to run at once; -1 uses every core. It does not change the result.
-    random_state : int, optional
+    random_state : int, default=0
+        The seed.
 
     Attributes
     ----------
-    classes_, case_
-        The two labels, and the one that coefficients and risks refer to.
+    classes_ : array of shape (2,)
+        The labels, sorted.
+    case_ : label
+        The one that effects, risks and scores refer to.
     posterior_ : xarray.DataTree
         The draws, for ArviZ. `coef` has each term's average slope, and `bend` each knot's effect.
     diagnostics_ : Diagnostics
+        Whether the sampler converged.
     preprocessor_ : Preprocessor
+        What was learnt of each column.
 
     Examples
     --------
@@ -176,14 +185,42 @@ class PanelClassifier(PanelModel, LogOddsClassifier):
         return posterior._replace(intercept=posterior.intercept + later)
 
     def predict_risk(self, X: Any, horizon: float | None = None) -> np.ndarray:
-        """The probability of being a case, or of the event by another `horizon`; (subjects,)."""
+        """The posterior mean probability of being a case.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+        horizon : float, optional
+            With a time to an event, another time within follow-up than that of the fit.
+
+        Returns
+        -------
+        array of shape (subjects,)
+            At the prevalence of the training subjects.
+        """
         design = self.design(X)
         return self.likelihood.mean(self._of_risk(horizon).predictive(design, self.site_codes(X)))
 
     def predict_interval(
         self, X: Any, confidence: float = 0.95, horizon: float | None = None
     ) -> pd.DataFrame:
-        """Each subject's `risk`, with the `lower` and `upper` ends of its credible interval."""
+        """Each subject's risk, with its credible interval.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+        confidence : float, default=0.95
+            The level of the intervals.
+        horizon : float, optional
+            With a time to an event, another time within follow-up than that of the fit.
+
+        Returns
+        -------
+        DataFrame
+            With the columns `risk`, `lower` and `upper`.
+        """
         design, tails = self.design(X), tail_probabilities(confidence)
         table = np.empty((len(design), 3))
         for rows, eta in self._of_risk(horizon).predictors(design, self.site_codes(X)):
@@ -192,7 +229,23 @@ class PanelClassifier(PanelModel, LogOddsClassifier):
         return pd.DataFrame(table, row_index(X, len(table)), ["risk", "lower", "upper"])
 
     def prior_predictive(self, X: Any, y: Any, draws: int = 1000) -> PriorPredictive:
-        """What the prior alone implies for these subjects. Of `y`, only the prevalence is used."""
+        """What the prior alone implies for these subjects.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+        y : array of shape (subjects,), or TimeToEvent
+            Only its prevalence is used.
+        draws : int, default=1000
+            How many to take from the prior.
+
+        Returns
+        -------
+        PriorPredictive
+            Its `draws` have the prevalence, C, effective number of markers and largest effect that
+            each implies. It prints their quantiles, and has `plot`.
+        """
         if isinstance(self.engine, StanEngine) and self.engine.program is not None:
             raise ValueError("The prior of your own Stan program cannot be simulated from here.")
         problem = (copy := clone(self))._pose(X, y)

@@ -13,7 +13,17 @@ from .engines.problem import TOLERATED_DIVERGENCES, Draws
 
 
 class ConvergenceWarning(sklearn.exceptions.ConvergenceWarning):
-    """The draws do not yet describe the posterior well enough."""
+    """The draws do not yet describe the posterior well enough.
+
+    The message names the quantity and the remedy. It is a kind of scikit-learn's own warning.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="error", category=bp.ConvergenceWarning):
+    ...     pass  # in here, it stops the program
+    """
 
 
 class Standard(NamedTuple):
@@ -43,6 +53,15 @@ class Diagnostics(Result):
         Per chain, after warm-up and before any thinning.
     divergences : int
         Stan's divergent transitions. The embedded sampler has none.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> X = X[["worst radius", "worst texture", "worst concave points", "mean symmetry"]]
+    >>> model = bp.PanelClassifier(case="malignant")
+    >>> model.fit(X, y).diagnostics_.max_r_hat < 1.01
+    True
     """
 
     quantities: tuple[str, ...]
@@ -55,10 +74,12 @@ class Diagnostics(Result):
 
     @property
     def max_r_hat(self) -> float:
+        """The largest R-hat."""
         return max(self.r_hat)
 
     @property
     def min_ess(self) -> float:
+        """The smallest bulk ESS."""
         return min(self.ess)
 
     @property
@@ -69,12 +90,14 @@ class Diagnostics(Result):
 
     @property
     def converged(self) -> bool:
+        """Whether the draws have mixed, with few or no divergences."""
         return (
             self.mixed and self.divergences <= TOLERATED_DIVERGENCES * self.chains * self.iterations
         )
 
     @property
     def message(self) -> str:
+        """The verdict in a sentence, with any remedy."""
         standard = STANDARDS[self.converge_on]
         if self.converged:
             return (
@@ -97,6 +120,13 @@ class Diagnostics(Result):
         )
 
     def to_frame(self) -> pd.DataFrame:
+        """The quantities that were examined, the slowest first.
+
+        Returns
+        -------
+        DataFrame
+            With the columns `r_hat` and `ess`.
+        """
         frame = pd.DataFrame({"r_hat": self.r_hat, "ess": self.ess}, index=list(self.quantities))
         return frame.sort_values("ess").rename_axis("quantity")
 

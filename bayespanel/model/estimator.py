@@ -75,7 +75,13 @@ class PanelModel(TakesGroups, BaseEstimator, ABC):
         return super().set_params(**params)
 
     def baseline(self) -> Self:
-        """An unfitted copy with the covariates and no markers."""
+        """An unfitted copy with the covariates and no markers.
+
+        Returns
+        -------
+        PanelClassifier or PanelRegressor
+            What the markers have to improve on.
+        """
         return clone(self).set_params(markers=[])
 
     def _check_settings(self) -> None:
@@ -123,7 +129,22 @@ class PanelModel(TakesGroups, BaseEstimator, ABC):
         )
 
     def check(self, X: Any, y: Any, groups: Any = None) -> Preprocessor:
-        """Raise whatever `fit` would raise before sampling, and return its preprocessor."""
+        """Raise whatever `fit` would raise before sampling.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+        y : array of shape (subjects,), or TimeToEvent
+            Each row's outcome.
+        groups : array of shape (subjects,), optional
+            Who each row came from. A subject's rows stay together, and count as one.
+
+        Returns
+        -------
+        Preprocessor
+            What `fit` would learn of each column.
+        """
         copy = clone(self)
         problem = copy._pose(X, y, groups)
         if self.engine != "embedded":
@@ -148,10 +169,16 @@ class PanelModel(TakesGroups, BaseEstimator, ABC):
         X : DataFrame or array of shape (subjects, columns)
             A marker's gaps are filled with the median, or a category's average.
         y : array of shape (subjects,), or TimeToEvent
+            Each row's outcome.
         groups : array of shape (subjects,), optional
             Who each row came from. The rows of one subject and class together count as one.
         sample_weight : array of shape (subjects,), optional
             How many subjects each row counts as: a weight of 2 is a row given twice.
+
+        Returns
+        -------
+        self
+            Fitted.
         """
         problem = self._pose(X, y, groups, sample_weight)
         terms, k = self.preprocessor_.of_terms("term"), problem.n_covariates
@@ -184,7 +211,18 @@ class PanelModel(TakesGroups, BaseEstimator, ABC):
         return self
 
     def design(self, X: Any) -> np.ndarray:
-        """What `coef` and then `bend` multiply, standardised; shape (subjects, terms)."""
+        """What `coef` and then `bend` multiply.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+
+        Returns
+        -------
+        array of shape (subjects, terms)
+            Standardised, with gaps filled in.
+        """
         check_is_fitted(self, "draws_")
         return self.preprocessor_.design(scoring_frame(self, X))
 
@@ -221,6 +259,7 @@ class PanelModel(TakesGroups, BaseEstimator, ABC):
 
     @property
     def posterior_(self) -> "DataTree":
+        """The draws, for ArviZ."""
         return self.to_arviz()
 
     def to_arviz(
@@ -231,9 +270,23 @@ class PanelModel(TakesGroups, BaseEstimator, ABC):
         log_likelihood: bool = False,
         posterior_predictive: bool = False,
     ) -> "DataTree":
-        """The draws for ArviZ, with the groups of shape (chain, draw, subject) that are asked for.
+        """The draws for ArviZ, with the groups that are per subject if they are asked for.
 
-        The subjects are those of `X` and `y`, or by default those of the fit.
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns), optional
+            By default the subjects of the fit.
+        y : array of shape (subjects,), or TimeToEvent, optional
+            Each row's outcome.
+        log_likelihood : bool, default=False
+            Add each row's log-likelihood under each draw.
+        posterior_predictive : bool, default=False
+            Add an outcome simulated for each row from each draw.
+
+        Returns
+        -------
+        xarray.DataTree
+            Each variable starts with (chain, draw).
         """
         check_is_fitted(self, "draws_")
         groups = {}
@@ -266,12 +319,37 @@ class PanelModel(TakesGroups, BaseEstimator, ABC):
         A subject's rows are left out together. A loaded model needs its training `X`, `y` and any
         `groups`. Where k is high, use `cross_evaluate`. Beyond about 2,000 subjects the result has
         no `log_weights`, so that its memory stays bounded.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns), optional
+            By default the subjects of the fit.
+        y : array of shape (subjects,), or TimeToEvent, optional
+            Each row's outcome.
+        groups : array of shape (subjects,), optional
+            Who each row came from. A subject's rows stay together, and count as one.
+
+        Returns
+        -------
+        arviz_stats.ELPDData
+            With `elpd`, `se` and `pareto_k`.
         """
         check_is_fitted(self, "draws_")
         return posterior.leave_one_out(self._subjects(X, y, groups))
 
     def summary(self, confidence: float = 0.95) -> Summary:
-        """Effects, with shrinkage factors and the effective number of markers."""
+        """Effects, with shrinkage factors and the effective number of markers.
+
+        Parameters
+        ----------
+        confidence : float, default=0.95
+            The level of the intervals.
+
+        Returns
+        -------
+        Summary
+            It prints as a table.
+        """
         check_is_fitted(self, "draws_")
         terms = self.preprocessor_.terms_
         return summarise(
@@ -284,10 +362,30 @@ class PanelModel(TakesGroups, BaseEstimator, ABC):
         )
 
     def save(self, path: str | Path, *, log_likelihood: bool = False) -> None:
-        """Write the model as a netCDF file, which ArviZ reads too. It holds no subject's row."""
+        """Write the model as a netCDF file, which `arviz.from_netcdf` reads too.
+
+        Parameters
+        ----------
+        path : path
+            The file, such as "model.nc".
+        log_likelihood : bool, default=False
+            Add what `arviz.loo` and `arviz.compare` need. The file then holds each subject's
+            outcome; otherwise it holds nothing of any subject.
+        """
         storage.save(self, self.to_arviz(log_likelihood=log_likelihood), Path(path))
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        """Read a file written by `save`. Neither Stan nor numba is needed."""
+        """Read a file written by `save`. Neither Stan nor numba is needed.
+
+        Parameters
+        ----------
+        path : path
+            The file.
+
+        Returns
+        -------
+        PanelClassifier or PanelRegressor
+            Fitted, and ready to predict.
+        """
         return storage.load(cls, Path(path))

@@ -32,12 +32,23 @@ class Horseshoe(Prior):
     Parameters
     ----------
     expected_nonzero : float, optional
-        A guess at how many markers matter, below their number. By default 5, or half of the
-        markers if that is fewer.
+        A guess at how many markers matter, below their number. By default 5, or half of the markers
+        if that is fewer.
     global_scale : float, optional
         The scale of tau's prior, given directly instead of `expected_nonzero`.
-    local_df, global_df : float, default 1
-        Degrees of freedom of the half-t priors on each lambda and on tau.
+    local_df : float, default=1.0
+        Degrees of freedom of the half-t prior on each lambda.
+    global_df : float, default=1.0
+        Degrees of freedom of the half-t prior on tau.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> X = X[["worst radius", "worst texture", "worst concave points", "mean symmetry"]]
+    >>> model = bp.PanelClassifier(prior=bp.Horseshoe(2)).fit(X, y == "malignant")
+    >>> bool(model.summary().effects.loc["worst radius", "lower"] > 1)
+    True
     """
 
     def __init__(
@@ -74,12 +85,27 @@ class RegularizedHorseshoe(Horseshoe):
 
     Parameters
     ----------
-    expected_nonzero, global_scale, local_df, global_df
-        As for `Horseshoe`.
-    slab_scale : float, default 2
+    expected_nonzero : float, optional
+        A guess at how many markers matter. By default 5, or half of them if that is fewer.
+    global_scale : float, optional
+        The scale of tau's prior, given directly instead of `expected_nonzero`.
+    slab_scale : float, default=2.0
         The typical size of an effect that escapes shrinkage.
-    slab_df : float, default 4
+    slab_df : float, default=4.0
         The slab's degrees of freedom.
+    local_df : float, default=1.0
+        Degrees of freedom of the half-t prior on each lambda.
+    global_df : float, default=1.0
+        Degrees of freedom of the half-t prior on tau.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> X = X[["worst radius", "worst texture", "worst concave points", "mean symmetry"]]
+    >>> model = bp.PanelClassifier(prior=bp.RegularizedHorseshoe(2)).fit(X, y == "malignant")
+    >>> bool(model.summary().effects.loc["worst radius", "lower"] > 1)
+    True
     """
 
     def __init__(
@@ -109,11 +135,20 @@ class HierarchicalNormal(Prior):
     Parameters
     ----------
     global_scale : float, optional
-        The scale of tau's half-t prior. By default 1 / sqrt(markers), at which independent
-        markers together give the log odds a standard deviation of 1.
-    global_df : float, default 3
-        Its degrees of freedom. With no slab, this tail is all that bounds the effects when
-        markers separate the classes.
+        The scale of tau's half-t prior. By default 1 / sqrt(markers), at which independent markers
+        together give the log odds a standard deviation of 1.
+    global_df : float, default=3.0
+        Its degrees of freedom. With no slab, this tail is all that bounds the effects when markers
+        separate the classes.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> X = X[["worst radius", "worst texture", "worst concave points", "mean symmetry"]]
+    >>> model = bp.PanelClassifier(prior=bp.HierarchicalNormal()).fit(X, y == "malignant")
+    >>> bool(model.summary().effects.loc["worst radius", "lower"] > 1)
+    True
     """
 
     def __init__(self, *, global_scale: float | None = None, global_df: float = 3.0) -> None:

@@ -28,19 +28,47 @@ class PanelRegressor(RegressorMixin, PanelModel):
 
     Parameters
     ----------
-    covariates, markers, site, sampling_weights, marker_transform, marker_shape
-        As for `PanelClassifier`.
-    prior, intercept_scale, covariate_scale
-        As for `PanelClassifier`, but in standard deviations of the outcome.
-    engine, chains, draws, max_draws, converge_on, n_jobs, random_state
-        As for `PanelClassifier`.
+    covariates : list of str, optional
+        Columns that are not shrunk. Rows that lack one are left out.
+    markers : list of str, optional
+        By default every other column.
+    site : str, optional
+        A column of X that names each row's site or batch, which gets an intercept of its own.
+    sampling_weights : str, optional
+        A column of X with one over each row's chance of having been sampled.
+    prior : RegularizedHorseshoe, Horseshoe or HierarchicalNormal, optional
+        By default the first. Its scales are in standard deviations of the outcome.
+    marker_transform : {"auto", "log", "none"} or a dict of them by column, default="auto"
+        "auto" takes logs of skewed concentrations. All but "none" hold wild values within limits.
+    marker_shape : {"auto", "linear"}, default="auto"
+        "auto" lets each marker's slope change at one or two knots.
+    intercept_scale : float, default=5.0
+        The standard deviation of the intercept's normal prior, in those of the outcome.
+    covariate_scale : float, default=2.5
+        The same for each covariate's effect per SD.
+    engine : "embedded", "stan" or StanEngine, default="embedded"
+        Which sampler draws from the posterior.
+    chains : int, default=4
+        How many chains to run.
+    draws : int, default=1000
+        The draws first taken from each chain. Sampling continues until it has converged.
+    max_draws : int, optional
+        The cap on each chain's length: by default 32,000 (embedded) or 4,000 (Stan).
+    converge_on : {"posterior", "predictions"}, default="posterior"
+        The standard of convergence; see `PanelClassifier`.
+    n_jobs : int, optional
+        Chains to run at once; -1 is one a core. It does not change the result.
+    random_state : int, Generator or None, default=0
+        The seed.
 
     Attributes
     ----------
     posterior_ : xarray.DataTree
         The draws, for ArviZ. `intercept`, `coef`, `bend` and `sigma` are in the outcome's units.
     diagnostics_ : Diagnostics
+        Whether the sampler converged.
     preprocessor_ : Preprocessor
+        What was learnt of each column.
 
     Examples
     --------
@@ -102,7 +130,20 @@ class PanelRegressor(RegressorMixin, PanelModel):
         return read_continuous(y, groups)
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
-        """The posterior mean; with `return_std`, also the SD of a new measurement about it."""
+        """The posterior mean of the outcome.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+        return_std : bool, default=False
+            Also give the SD of a new measurement about it.
+
+        Returns
+        -------
+        array of shape (subjects,), or a pair of them
+            In the units of the outcome.
+        """
         design, sites, posterior = self.design(X), self.site_codes(X), self.linear_posterior()
         mean = posterior.predictive(design, sites)
         if not return_std:
@@ -110,7 +151,20 @@ class PanelRegressor(RegressorMixin, PanelModel):
         return mean, np.sqrt(posterior.variances(design, sites) + posterior.unit**2)
 
     def predict_interval(self, X: Any, confidence: float = 0.95) -> pd.DataFrame:
-        """Each `prediction`, with the `lower` and `upper` limits for a new measurement."""
+        """Each subject's prediction, with limits for a new measurement.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+        confidence : float, default=0.95
+            The level of the intervals.
+
+        Returns
+        -------
+        DataFrame
+            With the columns `prediction`, `lower` and `upper`.
+        """
         design, tails = self.design(X), tail_probabilities(confidence)
         sigma, table = self.draws_.posterior["sigma"].ravel(), np.empty((len(design), 3))
         # In another order than that in which a new site's effects are drawn.

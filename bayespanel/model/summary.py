@@ -29,6 +29,19 @@ class Summary(Result):
         the place of `odds_ratio`, and all are in the outcome's units.
     effective_markers : Estimate or None
         The sum over markers of one minus the shrinkage factor.
+    case : label or None
+        None for a continuous outcome.
+    diagnostics : Diagnostics
+        Those of the fit.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> X = X[["worst radius", "worst texture", "worst concave points", "mean symmetry"]]
+    >>> model = bp.PanelClassifier(case="malignant")
+    >>> model.fit(X, y).summary().effects.index[0]
+    'worst radius'
     """
 
     case: Any
@@ -38,6 +51,13 @@ class Summary(Result):
     confidence: float
 
     def to_frame(self) -> pd.DataFrame:
+        """The effects.
+
+        Returns
+        -------
+        DataFrame
+            One row a term.
+        """
         return self.effects
 
     def _heading(self) -> str:
@@ -50,7 +70,20 @@ class Summary(Result):
         )
 
     def plot(self, ax: "Axes | None" = None, most: int = 20) -> "Axes":
-        """A forest plot of the first `most` terms."""
+        """Draw a forest plot.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw; by default a new figure.
+        most : int, default=20
+            How many terms to show.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on.
+        """
         from ..plots.effects import forest
 
         return forest(self.effects.head(most), len(self.effects), ax)

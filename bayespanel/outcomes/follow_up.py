@@ -37,12 +37,13 @@ class TimeToEvent:
         The time that risks, measures and cut-offs refer to, in the units of `time`.
     competing : array of shape (subjects,), optional
         Whether something that rules out the event happened at that time.
-    labels : pair of labels, default (False, True)
+    labels : pair of labels, default=(False, True)
         What to call a control and a case.
 
     Examples
     --------
-    >>> TimeToEvent([2.0, 7.5, 1.2], [1, 0, 0], horizon=5)
+    >>> import bayespanel as bp
+    >>> bp.TimeToEvent([2.0, 7.5, 1.2], [1, 0, 0], horizon=5)
     TimeToEvent(3 subjects, 1 with the event by 5)
     """
 
@@ -82,6 +83,7 @@ class TimeToEvent:
 
     @property
     def is_case(self) -> np.ndarray:
+        """Who has the event by the horizon."""
         return self.event & (self.time <= self.horizon)
 
     @property

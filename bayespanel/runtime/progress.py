@@ -13,7 +13,27 @@ _show_progress = ContextVar("show_progress", default=False)
 
 @contextmanager
 def progress_bars(show: bool = True) -> Iterator[None]:
-    """Show a bar on standard error for each stage that runs inside the block."""
+    """Show a bar on standard error for each stage that runs inside the block.
+
+    Parameters
+    ----------
+    show : bool, default=True
+        False hides them again.
+
+    Yields
+    ------
+    None
+        Nothing is bound.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> X = X[["worst radius", "worst texture", "worst concave points", "mean symmetry"]]
+    >>> with bp.progress_bars():
+    ...     evaluation = bp.cross_evaluate(LogisticRegression(), X, y)
+    """
     token = _show_progress.set(show)
     try:
         yield

@@ -19,28 +19,53 @@ class ProjectedClassifier(ProjectedModel, LogOddsClassifier):
     Parameters
     ----------
     model : PanelClassifier
-    size : int, "auto", "cv", "all" or callable
+        The full model, unfitted.
+    size : int, "auto", "cv", "all" or callable, default="auto"
         How many markers. "auto" takes the smallest panel with 95% of the explanatory power of the
         best, or no marker if a permutation test finds no signal. "cv" takes
         `SelectionPath.chosen_size` from an inner cross-validation. "all" keeps every marker. A
-        callable, such as `SmallestNPC(target)`, is given the search, X, y, groups and
-        random_state, and returns a size.
-    max_size, method, forced, banned, costs, clusters
-        As for `MarkerSearch`.
-    cv : int
+        callable, such as `SmallestNPC(target)`, is given the search, X, y, groups and random_state,
+        and returns a size.
+    max_size : int, default=20
+        The largest panel that is tried.
+    method : {"forward", "lasso", "backward"}, default="forward"
+        How the markers are ranked; see `MarkerSearch`.
+    forced : list of str, optional
+        Markers that every panel starts with.
+    banned : list of str, optional
+        Markers that no panel may use.
+    costs : mapping from marker to price, optional
+        Rank by KL per unit of cost. Every marker that may be chosen needs a price.
+    clusters : int, default=1
+        Clusters of draws to imitate during the search; 1 uses the posterior mean.
+    cv : int, default=5
         Inner folds for `size="cv"`; fewer if a class is too small.
     case : label, optional
         By default the model's.
+    n_jobs : int, optional
+        Fits to run at once; -1 is one a core. It does not change the result.
+    random_state : int, Generator or None, default=0
+        The seed.
 
     Attributes
     ----------
     markers_ : list of str
+        Those that were chosen, in order of entry.
     formula_ : Formula
         The score in the units of the table. Predictions need only its columns.
     posterior_ : xarray.DataTree
         400 draws of the full model, each projected onto the panel.
     path_ : SelectionPath or None
         The inner cross-validation, if `size` is "cv".
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> X = X[["worst radius", "worst texture", "worst concave points", "mean symmetry"]]
+    >>> model = bp.PanelClassifier(case="malignant")
+    >>> bp.ProjectedClassifier(model, size=1).fit(X, y).markers_
+    ['worst radius']
     """
 
     def __init__(

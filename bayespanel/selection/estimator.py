@@ -84,6 +84,24 @@ class ProjectedModel(TakesGroups, BaseEstimator, ABC):
         return search
 
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+        """Fit the full model, search, choose a size, and project.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+        y : array of shape (subjects,), or TimeToEvent
+            Each row's outcome.
+        groups : array of shape (subjects,), optional
+            Who each row came from. A subject's rows stay together, and count as one.
+        sample_weight : array of shape (subjects,), optional
+            How many subjects each row counts as.
+
+        Returns
+        -------
+        self
+            Fitted.
+        """
         if sample_weight is not None and callable(self.size):
             raise ValueError('A size rule cannot take sample_weight. Use a number, or "auto".')
         if is_regressor(self) != is_regressor(self.model):
@@ -144,6 +162,7 @@ class ProjectedModel(TakesGroups, BaseEstimator, ABC):
 
     @property
     def posterior_(self) -> "DataTree":
+        """400 draws of the full model, each projected onto the panel."""
         check_is_fitted(self, "formula_")
         reference = self.search_.reference_
         if self.size == "all":
@@ -158,5 +177,16 @@ class ProjectedModel(TakesGroups, BaseEstimator, ABC):
         return self.formula_.score(scoring_frame(self, X), impute=True)
 
     def has_result(self, X: Any) -> np.ndarray:
-        """Which subjects can be scored with nothing filled in, and no code such as -999."""
+        """Which subjects can be scored with nothing filled in, and no code such as -999.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+
+        Returns
+        -------
+        array of shape (subjects,)
+            Booleans.
+        """
         return self.formula_.has_result(scoring_frame(self, X))

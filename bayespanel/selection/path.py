@@ -42,6 +42,17 @@ class SelectionPath(Result):
     evaluations : dict
         An `Evaluation` for each size, and for "full".
     fold_rankings : list of list of str
+        Each fold's own order of the markers.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> X = X[["worst radius", "worst texture", "worst concave points", "mean symmetry"]]
+    >>> model = bp.PanelClassifier(case="malignant")
+    >>> path = bp.select_markers(model, X, y, cv=3)
+    >>> path.evaluations[2].log_likelihood_bits > path.evaluations[0].log_likelihood_bits
+    True
     """
 
     search: MarkerSearch
@@ -50,14 +61,17 @@ class SelectionPath(Result):
 
     @property
     def ranking(self) -> list[str]:
+        """The markers in order of entry."""
         return self.search.ranking_
 
     @property
     def sizes(self) -> list[int]:
+        """The sizes that were cross-validated."""
         return [size for size in self.evaluations if isinstance(size, int)]
 
     @property
     def full(self) -> Evaluation:
+        """The evaluation of the model with all markers."""
         return self.evaluations[FULL]
 
     @property
@@ -80,21 +94,50 @@ class SelectionPath(Result):
         return best if self.suggested_size is None else self.suggested_size
 
     def stability(self, size: int | None = None) -> pd.DataFrame:
-        """How often each marker is in a fold's panel of `size`, by default `chosen_size`.
+        """How often each marker is in a fold's panel.
 
-        `frequency_with_correlates` also counts folds that chose a marker correlated at 0.8 or more.
+        Parameters
+        ----------
+        size : int, optional
+            Of the panel; by default `chosen_size`.
+
+        Returns
+        -------
+        DataFrame
+            One row a marker. `frequency_with_correlates` also counts folds that chose a marker
+            correlated at 0.8 or more.
         """
         size = self.chosen_size if size is None else size
         panels = [ranking[:size] for ranking in self.fold_rankings]
         return selection_frequency(self.search.reference_, self.ranking[:size], panels)
 
     def stand_ins(self, size: int | None = None, most: int = 3) -> pd.DataFrame:
-        """For each marker of the panel, the correlates that could replace it, at what loss."""
+        """For each marker of the panel, the correlates that could replace it, at what loss.
+
+        Parameters
+        ----------
+        size : int, optional
+            Of the panel; by default `chosen_size`.
+        most : int, default=3
+            How many to give for each marker.
+
+        Returns
+        -------
+        DataFrame
+            One row for each marker and stand-in.
+        """
         size = self.chosen_size if size is None else size
         banned = column_list(self.search.banned)
         return stand_ins(self.search.reference_, self.ranking[:size], banned, most)
 
     def to_frame(self) -> pd.DataFrame:
+        """The search and its cross-validation.
+
+        Returns
+        -------
+        DataFrame
+            For each size: the marker added, the measures, and the loss against the full model.
+        """
         rows = {}
         for size in self.sizes:
             evaluation = self.evaluations[size]
@@ -126,7 +169,20 @@ class SelectionPath(Result):
         return f"{verdict} KL is apparent; the other measures are cross-validated.{unconverged}"
 
     def plot(self, ax: "Axes | None" = None, kind: str = "performance") -> "Axes":
-        """Draw "performance" or "explanatory_power" by size, or "stability"."""
+        """Draw one figure.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw; by default a new figure.
+        kind : {"performance", "explanatory_power", "stability"}, default="performance"
+            The first two are by size of panel.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on.
+        """
         from ..plots import selection as draw
 
         routines = {
@@ -180,7 +236,46 @@ def select_markers(
     """Rank the markers by projection, and cross-validate every size of panel.
 
     `cv`, `groups`, `repeats` and `random_state` give the same folds as in `cross_evaluate`.
-    `search_options` are those of `MarkerSearch`: method, forced, banned, costs and clusters.
+
+    Parameters
+    ----------
+    model : PanelClassifier or PanelRegressor
+        The full model. It is fitted anew in each fold.
+    X : DataFrame or array of shape (subjects, columns)
+        The subjects' values, in their own units.
+    y : array of shape (subjects,), or TimeToEvent
+        Each row's outcome.
+    max_size : int, default=20
+        The largest panel that is tried.
+    cv : int, array of shape (subjects,), splitter or list of (train, test), default=10
+        A number of stratified folds, a fold label for each row, or the folds themselves.
+    groups : array of shape (subjects,), optional
+        Who each row came from. A subject's rows stay together, and count as one.
+    repeats : int, default=1
+        How often to draw new folds.
+    case : label, optional
+        The label of a case; by default the estimator's. 0/1 and booleans need none.
+    n_jobs : int, optional
+        Fits to run at once; -1 is one a core. It does not change the result.
+    random_state : int, Generator or None, default=0
+        The seed.
+    **search_options : dict
+        Those of `MarkerSearch`: method, forced, banned, costs and clusters.
+
+    Returns
+    -------
+    SelectionPath
+        It prints a row for each size.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> X = X[["worst radius", "worst texture", "worst concave points", "mean symmetry"]]
+    >>> model = bp.PanelClassifier(case="malignant")
+    >>> path = bp.select_markers(model, X, y, cv=3)
+    >>> path.ranking[0]
+    'worst radius'
     """
     search = MarkerSearch(model, max_size=max_size, **search_options)
     search.check(X)

@@ -23,9 +23,35 @@ def prior_sensitivity(
 ) -> pd.DataFrame:
     """Refit and cross-validate `model` at each value of `expected_nonzero`.
 
-    Returns the effective number of markers, the first five markers of the forward search, C, Λ,
-    and the paired difference in log-likelihood from the first value. `cv_options` are those of
-    `cross_evaluate`. It is a check, not a way to tune: the best row is optimistic.
+    It is a check, not a way to tune: the best row is optimistic.
+
+    Parameters
+    ----------
+    model : PanelClassifier
+        With one of the horseshoe priors.
+    X : DataFrame or array of shape (subjects, columns)
+        The subjects' values, in their own units.
+    y : array of shape (subjects,), or TimeToEvent
+        Each row's outcome.
+    expected_nonzero : sequence of float, default=(1, 5, 20)
+        Guesses at how many markers matter, each below their number.
+    **cv_options : dict
+        Those of `cross_evaluate`.
+
+    Returns
+    -------
+    DataFrame
+        For each guess: the effective number of markers, the first five of the forward search, C, Λ,
+        and the paired difference in log-likelihood from the first guess.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> X = X[["worst radius", "worst texture", "worst concave points", "mean symmetry"]]
+    >>> model = bp.PanelClassifier(case="malignant")
+    >>> bool(bp.prior_sensitivity(model, X, y, [1, 3], cv=3)["c_statistic"].min() > 0.95)
+    True
     """
     require_reference_model(model)
     if not isinstance(model.prior, Horseshoe | None):

@@ -35,9 +35,24 @@ class Projection(Result):
     ----------
     coef : DataFrame
         One row for each projected draw or cluster, in the model's standardised units.
-    intercept, weights : array of shape (draws,)
+    intercept : array of shape (draws,)
+        One for each row of `coef`.
+    weights : array of shape (draws,)
+        Each row's share of the posterior.
     kl_nats : float
         What is lost, per subject.
+    markers : list of str
+        Those of the panel.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> X = X[["worst radius", "worst texture", "worst concave points", "mean symmetry"]]
+    >>> model = bp.PanelClassifier(case="malignant")
+    >>> small = bp.project(model.fit(X, y), X, ["worst radius", "worst texture"])
+    >>> small.predict_risk(X[small.markers]).shape
+    (569,)
     """
 
     markers: list[str]
@@ -88,7 +103,18 @@ class Projection(Result):
         return data_tree(Draws(variables, {}), self._preprocessor, {})
 
     def predict_risk(self, X: Any) -> np.ndarray:
-        """The mean risk over projected draws. A frame needs only the panel's own columns."""
+        """The mean risk over projected draws.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            A frame needs only the panel's own columns.
+
+        Returns
+        -------
+        array of shape (subjects,)
+            At the prevalence of the training subjects.
+        """
         if is_regressor(self.model):
             raise ValueError("A continuous outcome has no risk. Use formula.score.")
         design = self._preprocessor.design(scoring_frame(self.model, X))
@@ -100,6 +126,13 @@ class Projection(Result):
         return risk
 
     def to_frame(self) -> pd.DataFrame:
+        """The projected effects.
+
+        Returns
+        -------
+        DataFrame
+            One row a term, with 95% limits if single draws were projected.
+        """
         mean = self.weights @ self.coef.to_numpy()
         name, shown = (
             ("effect", np.positive) if is_regressor(self.model) else ("odds_ratio", np.exp)
@@ -115,6 +148,18 @@ class Projection(Result):
         return f"Projected effects{towards}{limits}. KL: {self.kl_nats:.4f} nats a subject."
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw a forest plot.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw; by default a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on.
+        """
         from ..plots.effects import forest
 
         return forest(self.to_frame(), len(self.coef.columns), ax)
@@ -133,14 +178,33 @@ def project(
 
     Parameters
     ----------
+    model : PanelClassifier or PanelRegressor
+        Fitted.
     X : DataFrame or array
         The subjects whose risks are imitated: normally those of the fit.
-    draws : int
+    markers : list of str
+        Those of the small panel.
+    draws : int, default=400
         How many draws to project one by one.
     clusters : int, optional
         Project this many clusters of draws instead; 1 projects the posterior mean risks.
     sample_weight : array of shape (subjects,), optional
         How much each row counts. A model remembers that of its own rows until it is saved.
+
+    Returns
+    -------
+    Projection
+        It prints the effects.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> X = X[["worst radius", "worst texture", "worst concave points", "mean symmetry"]]
+    >>> model = bp.PanelClassifier(case="malignant")
+    >>> small = bp.project(model.fit(X, y), X, ["worst radius", "worst texture"])
+    >>> small.formula.columns
+    ['worst radius', 'worst texture']
     """
     if draws < 1 or (clusters is not None and clusters < 1):
         raise ValueError("draws and clusters must be at least 1.")

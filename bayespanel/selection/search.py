@@ -33,28 +33,44 @@ class MarkerSearch(TakesGroups, BaseEstimator):
 
     Parameters
     ----------
-    model : PanelClassifier
+    model : PanelClassifier or PanelRegressor
         Its covariates are in every panel.
-    max_size : int
-    method : {"forward", "lasso", "backward"}
-        "forward" adds the marker that lowers KL most. "lasso" takes the order of entry into a
-        lasso path. "backward" starts from twice `max_size` lasso markers and drops the least
-        useful. Each discounts a marker by the share of subjects who lack it.
-    forced, banned : list of str, optional
-        Markers that every panel starts with, and markers that none may use.
+    max_size : int, default=20
+        The largest panel that is tried.
+    method : {"forward", "lasso", "backward"}, default="forward"
+        "forward" adds the marker that lowers KL most. "lasso" takes the order of entry into a lasso
+        path. "backward" starts from twice `max_size` lasso markers and drops the least useful. Each
+        discounts a marker by the share of subjects who lack it.
+    forced : list of str, optional
+        Markers that every panel starts with.
+    banned : list of str, optional
+        Markers that no panel may use.
     costs : mapping from marker to price, optional
         Rank by KL per unit of cost. Every marker that may be chosen needs a price.
-    clusters : int
+    clusters : int, default=1
         Clusters of draws to imitate during the search; 1 uses the posterior mean risks.
+    case : label, optional
+        The label of a case; by default the estimator's. 0/1 and booleans need none.
 
     Attributes
     ----------
-    model_ : PanelClassifier
+    model_ : PanelClassifier or PanelRegressor
+        The fitted full model.
     ranking_ : list of str
+        The markers in order of entry.
     kl_nats_ : array of shape (len(ranking_) + 1,)
         Per subject, for each size from 0.
     result_shares_ : array of shape (len(ranking_) + 1,)
         The share of subjects who have all of a panel's markers.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> X = X[["worst radius", "worst texture", "worst concave points", "mean symmetry"]]
+    >>> model = bp.PanelClassifier(case="malignant")
+    >>> bp.MarkerSearch(model, max_size=1).fit(X, y).ranking_
+    ['worst radius']
     """
 
     def __init__(
@@ -105,14 +121,44 @@ class MarkerSearch(TakesGroups, BaseEstimator):
                 )
 
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+        """Fit the full model, and search.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+        y : array of shape (subjects,), or TimeToEvent
+            Each row's outcome.
+        groups : array of shape (subjects,), optional
+            Who each row came from. A subject's rows stay together, and count as one.
+        sample_weight : array of shape (subjects,), optional
+            How many subjects each row counts as.
+
+        Returns
+        -------
+        self
+            Fitted.
+        """
         self.check(X)
         model = with_case(self.model, stated_case(self))
         return self.search(model.fit(X, y, groups, sample_weight), X)
 
     def search(self, fitted: ReferenceModel, X: Any, sample_weight: Any = None) -> Self:
-        """Do the search alone, for a model that has been fitted to `X` already.
+        """Do the search alone.
 
-        `sample_weight` is as for `project`.
+        Parameters
+        ----------
+        fitted : PanelClassifier or PanelRegressor
+            A model that has been fitted to `X` already.
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+        sample_weight : array of shape (subjects,), optional
+            How much each row counts. A model remembers that of its own rows until it is saved.
+
+        Returns
+        -------
+        self
+            Fitted.
         """
         self.model_: Any = fitted
         self.reference_ = Reference.of(fitted, X, sample_weight)
@@ -151,9 +197,19 @@ class MarkerSearch(TakesGroups, BaseEstimator):
     def candidate_log_odds(
         self, X: Any, max_size: int | None = None
     ) -> dict[int | str, np.ndarray]:
-        """The log odds of the case under each size of panel, and under the full model as "full".
+        """The log odds of the case under each size of panel.
 
-        Sizes beyond the number of usable markers repeat the largest panel, up to `max_size`.
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+        max_size : int, optional
+            Sizes beyond the number of usable markers repeat the largest panel, up to this.
+
+        Returns
+        -------
+        dict
+            An array of shape (subjects,) for each size, and for the full model as "full".
         """
         check_is_fitted(self, "ranking_")
         design, sites = self.model_.design(X), self.model_.site_codes(X)
@@ -182,7 +238,18 @@ class MarkerSearch(TakesGroups, BaseEstimator):
         return forecasts | {FULL: np.array(self.model_.predict(X, return_std=True))}
 
     def projections(self, draws: int = 400) -> list[Projection]:
-        """The draw-by-draw projection onto each size of panel, from 0."""
+        """The draw-by-draw projection onto each size of panel.
+
+        Parameters
+        ----------
+        draws : int, default=400
+            How many draws to project.
+
+        Returns
+        -------
+        list of Projection
+            From size 0.
+        """
         targets = self.reference_.draws(draws)
         return [
             Projection.onto(self.reference_, self.ranking_[:size], targets, by_draw=True)
@@ -190,7 +257,13 @@ class MarkerSearch(TakesGroups, BaseEstimator):
         ]
 
     def to_frame(self) -> pd.DataFrame:
-        """For each size: the marker added, the KL left and explained, and who has a result."""
+        """The course of the search.
+
+        Returns
+        -------
+        DataFrame
+            For each size: the marker added, the KL left and explained, and who has a result.
+        """
         kl = self.kl_nats_
         columns = {"marker": ["", *self.ranking_], "kl_nats": kl}
         frame = pd.DataFrame(

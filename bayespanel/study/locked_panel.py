@@ -25,12 +25,25 @@ class LockedPanel(Panel):
 
         Parameters
         ----------
+        table : DataFrame
+            One row a subject, with the panel's columns in the study's units.
         outcome : str
+            The column of labels.
+        **options : dict
+            See below.
+
+        Returns
+        -------
+        Validation
+            It prints its summary, and `save` writes its report.
+
+        Other Parameters
+        ----------------
         case, control : label or list of labels, optional
             As in a study. By default the labels that the test was built on.
         id, groups : str, optional
             Columns that name each row, and each row's subject. Repeated IDs count as one subject.
-        time, competing, matched_sets, site, weights : optional
+        time, competing, matched_sets, site, weights : str, optional
             This cohort's design, as in a study. By default the study's own columns serve, if the
             table has them. The horizon is always the test's.
         comparator : str, optional
@@ -42,6 +55,10 @@ class LockedPanel(Panel):
             What each label means, for the tables.
         prevalence : float, optional
             For predictive values and net benefit; by default this cohort's.
+        real_values : list of float, optional
+            Measurements, such as 999, that only look like codes for missing.
+        random_state : int, default=0
+            The seed of the exact test of fit.
         """
         from .stages.validation import validate_panel  # loads scikit-learn, which scoring does not
         from .validation import Validation
@@ -57,15 +74,32 @@ class LockedPanel(Panel):
 
         Parameters
         ----------
+        table : DataFrame
+            One row a sample of the new lot or lab.
         outcome : str
+            The column of labels.
         target : Sensitivity, Specificity or a pair of them, optional
-            By default this test's own. `sensitivity`, `specificity` and `confidence` serve too.
+            By default this test's own.
+        **options : dict
+            See below.
+
+        Returns
+        -------
+        LockedPanel
+            With this one as its parent.
+
+        Other Parameters
+        ----------------
+        sensitivity, specificity, confidence : float, optional
+            In the place of `target`.
         recalibrate : bool
             Also fit the risk to these subjects. No score or call depends on it.
         prevalence : float, optional
             That to which risks refer; by default this test's.
-        case, control, id, groups, time, competing, matched_sets, weights
-            As for `validate`. One row of each subject is taken, at random by `random_state`.
+        case, control, id, groups, time, competing, matched_sets, weights : optional
+            As for `validate`.
+        random_state : int, default=0
+            The seed by which one row of each subject is taken.
         units, assay_names : dict, optional
             By column, where they differ from this test's.
         """
@@ -89,16 +123,28 @@ class LockedPanel(Panel):
         rows: int | None = None,
         overwrite: bool = False,
     ) -> list[Path]:
-        """Write `workbook.xlsx` and `procedure.html`, and return their paths.
+        """Write `workbook.xlsx` and `procedure.html`.
+
+        Units and assay names are for those that the test does not state. Its checksum stays as it
+        is.
 
         Parameters
         ----------
-        units, assay_names : dict, optional
-            By column, for those that the test does not state. Its checksum stays as it is.
+        folder : path
+            Where to write. It is made if need be.
+        units : dict, optional
+            The unit of each column, as a label. No value is converted.
+        assay_names : dict, optional
+            The assay behind each column.
         rows : int, optional
             How many samples the workbook takes; by default 200, or fewer for a large panel.
-        overwrite : bool
+        overwrite : bool, default=False
             Whether an earlier pack may give way. It is kept as `NAME.original.EXT`.
+
+        Returns
+        -------
+        list of Path
+            The files.
         """
         from .storage.lab_pack import save_lab_pack
 
@@ -115,7 +161,19 @@ class LockedFormula(Formulated):
     def validate(self, table: Any, outcome: str, **options: Any) -> "FormulaValidation":  # type: ignore[override]
         """Apply the formula to subjects whose outcome is known. Nothing is refitted.
 
-        `id`, `groups`, `site` and `weights` are as for `LockedPanel.validate`.
+        Parameters
+        ----------
+        table : DataFrame
+            One row a subject, with the panel's columns in the study's units.
+        outcome : str
+            The column of outcomes.
+        **options : dict
+            `id`, `groups`, `site` and `weights`, as for `LockedPanel.validate`.
+
+        Returns
+        -------
+        FormulaValidation
+            With `evaluation`, `tables`, `problems`, `plot` and `save`, as a `Validation` has.
         """
         from .stages.validation import validate_formula
         from .validation import FormulaValidation

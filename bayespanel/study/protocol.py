@@ -32,7 +32,30 @@ from .storage.study import STUDY_FILES
 
 
 def check_study(table: Table = None, *, settings: str | Path | None = None, **options: Any) -> Plan:
-    """The first step of `run_study` alone: assign roles, audit the table, settle the target."""
+    """The first step of `run_study` alone: assign roles, audit the table, settle the target.
+
+    Parameters
+    ----------
+    table : DataFrame or path, optional
+        One row a subject; or a `study.toml` that names its table.
+    settings : path, optional
+        A `study.toml` to start from; `options` override it.
+    **options : dict
+        The settings of `run_study`.
+
+    Returns
+    -------
+    Plan
+        It prints the audit.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> plan = bp.check_study(X.assign(diagnosis=y), outcome="diagnosis", case="malignant")
+    >>> plan.problems
+    []
+    """
     source, checked = gather_inputs(table, settings, options)
     return make_plan(read_source(source) if isinstance(source, TableSource) else source, checked)
 
@@ -62,21 +85,42 @@ def run_study(
 
     Parameters
     ----------
-    table : DataFrame or path
+    table : DataFrame or path, optional
         One row a subject; or a `study.toml` that names its table.
-    **options
-        The settings in docs/study.md. `outcome` is needed, and `case` or `control` unless the
-        labels are 0/1. `target` takes a `Sensitivity`, a `Specificity`, or both for a grey zone.
     settings : path, optional
         A `study.toml` to start from; `options` override it.
     out : path, optional
         A folder for the results. Finished fits are kept there, so an interrupted run resumes.
-    overwrite : bool
+    overwrite : bool, default=False
         Whether earlier results in `out` may be replaced.
-    n_jobs : int
+    n_jobs : int, default=-1
         Fits to run at once; by default one a core. It does not change the results.
-    progress : bool
+    progress : bool, default=True
         Print the audit and progress bars to standard error.
+    **options : dict
+        The settings in docs/study.md. `outcome` is needed, and `case` or `control` unless the
+        labels are 0/1. `target` takes a `Sensitivity`, a `Specificity`, or both for a grey zone.
+
+    Returns
+    -------
+    StudyResult
+        It prints its summary.
+
+    Raises
+    ------
+    ValueError
+        Before any sampling, if the table or the settings cannot give a study.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> X = X[["worst radius", "worst texture", "worst concave points", "mean symmetry"]]
+    >>> table = X.assign(diagnosis=y)
+    >>> quick = {"size": 2, "cv": 3, "npc_splits": 2, "outer_splits": 2, "progress": False}
+    >>> study = bp.run_study(table, outcome="diagnosis", case="malignant", **quick)
+    >>> study.record.headline.markers_add_information, len(study.panel.markers)
+    (True, 2)
     """
     plan = check_study(table, settings=settings, **options)
     folder, workers = None if out is None else Path(out), plan.workers(n_jobs)
@@ -109,9 +153,34 @@ def price_pilot(
 ) -> pd.DataFrame:
     """The rate to expect in the other class for each promise, judged from a pilot table.
 
-    It takes the arguments of `run_study`, and returns what that study's `tables["price"]` would
-    be: a row for each level and multiple of the protected subjects, and a column for each method
-    of setting the cut-off, with NaN where there are too few.
+    Parameters
+    ----------
+    table : DataFrame or path, optional
+        One row a subject; or a `study.toml` that names its table.
+    settings : path, optional
+        A `study.toml` to start from; `options` override it.
+    n_jobs : int, default=-1
+        Fits to run at once; -1 is one a core. It does not change the result.
+    progress : bool, default=True
+        Print progress to standard error.
+    **options : dict
+        The settings of `run_study`.
+
+    Returns
+    -------
+    DataFrame
+        What that study's `tables["price"]` would be: a row for each level and multiple of the
+        protected subjects, and a column for each method of setting the cut-off, with NaN where
+        there are too few.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> X = X[["worst radius", "worst texture", "worst concave points", "mean symmetry"]]
+    >>> prices = bp.price_pilot(X.assign(y=y == "malignant"), outcome="y", cv=3, progress=False)
+    >>> bool(prices.loc[("sensitivity", 0.9, 1), "held-out"] > 0.8)
+    True
     """
     plan = check_study(table, settings=settings, **options)
     how = Execution(plan.workers(n_jobs))

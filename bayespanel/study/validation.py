@@ -15,13 +15,34 @@ class Validation(Validated):
     __doc__ = Validated.__doc__
 
     def plot(self, ax: "Axes | None" = None, kind: str = "calibration") -> "Axes":
-        """Draw one of the report's figures, named as in the `figures` folder."""
+        """Draw one of the report's figures.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw; by default a new figure.
+        kind : str, default="calibration"
+            Its name, as in the `figures` folder.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on.
+        """
         from .report.figures import validation_figures
 
         return choose_plot(validation_figures(self, ax), kind)
 
     def save(self, folder: str | Path, overwrite: bool = False) -> None:
-        """Write `report.html`, `validation.json`, the figures, and the tables in each form."""
+        """Write `report.html`, `validation.json`, the figures, and the tables in each form.
+
+        Parameters
+        ----------
+        folder : path
+            Where to write. It is made if need be.
+        overwrite : bool, default=False
+            Whether earlier results there may be replaced.
+        """
         save_validation(self, Path(folder), overwrite)
 
 

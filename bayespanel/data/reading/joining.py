@@ -13,7 +13,17 @@ from .sheet import Sheet
 
 
 class UnmatchedSamplesWarning(UserWarning):
-    """The table and its sample sheet do not list the same IDs."""
+    """The table and its sample sheet do not list the same IDs.
+
+    The message names the samples.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="error", category=bp.UnmatchedSamplesWarning):
+    ...     pass  # in here, it stops the program
+    """
 
 
 def _key_columns(

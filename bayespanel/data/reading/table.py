@@ -115,6 +115,16 @@ def read_table(path: str | Path, **options: Any) -> pd.DataFrame:
     path : path
         Delimited text, .xlsx, .xls, .parquet, .adat, or a file of SPSS, Stata or SAS; also inside
         .gz, .bz2, .xz or .zip.
+    **options : dict
+        How to read it; see below. Most files need none.
+
+    Returns
+    -------
+    DataFrame
+        One row a sample. Notes on how it was read travel with it, for the audit.
+
+    Other Parameters
+    ----------------
     sheet : str, optional
         Needed if a workbook has several.
     layout : {"auto", "wide", "markers-in-rows", "long"}
@@ -127,12 +137,16 @@ def read_table(path: str | Path, **options: Any) -> pd.DataFrame:
         The block of values, such as "D8:Z107", or its first cell.
     marker_names : str, optional
         With markers in rows, the column that names them; by default the first.
-    long_columns : (sample, marker, value), optional
+    long_columns : (str, str, str), optional
+        In a long table, the columns of the sample, the marker and the value.
     id : str, optional
         The column of sample IDs. It is kept as text, and is the key of a join.
-    samples, samples_sheet, samples_id : optional
-        A sample sheet to join: its file (by default the same), its sheet and its ID column.
+    samples : path, optional
+        A sample sheet to join; by default it is in the same file.
+    samples_sheet, samples_id : str, optional
+        Its sheet, and its ID column if that has another name.
     keep_rows, drop_rows : mapping from column to values, optional
+        Rows to use, and rows to leave out.
     columns, exclude : list of str, optional
         Columns to keep and to drop. Here and in row values, * and ? are wildcards.
     missing_codes : list, optional
@@ -143,5 +157,13 @@ def read_table(path: str | Path, **options: Any) -> pd.DataFrame:
         Needed only where a number such as 1,234 is ambiguous.
     encoding : str, optional
         Needed if it is not UTF-8, UTF-16 or cp1252.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> from pathlib import Path
+    >>> _ = Path("lab.csv").write_text("sample;CRP\\nA1;2,5\\nA2;<0,5\\n")
+    >>> bp.read_table("lab.csv")["CRP"].tolist()
+    [2.5, 0.25]
     """
     return read_source(TableSource.checked(path=Path(path), **options))

@@ -21,13 +21,30 @@ class ChowClassifier(TakesGroups, ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    estimator : classifier with `predict_proba`
-    cost : float
+    estimator : classifier
+        It needs `predict_proba`.
+    cost : float, default=0.1
         Of a rejection.
-    false_negative_cost, false_positive_cost : float
-        Of missing a case, and of calling a control a case. They need two classes and `case`.
+    false_negative_cost : float, default=1.0
+        Of missing a case. Unequal costs need two classes and `case`.
+    false_positive_cost : float, default=1.0
+        Of calling a control a case.
     prevalence : float, optional
         Where the test will be used. Probabilities are shifted to it from the training share.
+    case : label, optional
+        The label of a case; by default the estimator's. 0/1 and booleans need none.
+    random_state : int, Generator or None, default=0
+        The seed.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> X = X[["worst radius", "worst texture", "worst concave points", "mean symmetry"]]
+    >>> rule = bp.ChowClassifier(LogisticRegression(), cost=0.1).fit(X, y)
+    >>> bool(0 < rule.reject(X).mean() < 0.5)
+    True
     """
 
     def __init__(
@@ -55,6 +72,22 @@ class ChowClassifier(TakesGroups, ClassifierMixin, BaseEstimator):
         return tags
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Fit a copy of the estimator.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+        y : array of shape (subjects,)
+            Each row's label.
+        groups : array of shape (subjects,), optional
+            Who each row came from. A subject's rows stay together, and count as one.
+
+        Returns
+        -------
+        self
+            Fitted.
+        """
         if not min(self.cost, self.false_negative_cost, self.false_positive_cost) > 0:
             raise ValueError("Every cost must be positive.")
         if not hasattr(self.estimator, "predict_proba"):
@@ -82,7 +115,18 @@ class ChowClassifier(TakesGroups, ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The estimator's probabilities, at `prevalence` if one was stated."""
+        """The estimator's probabilities, at `prevalence` if one was stated.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+
+        Returns
+        -------
+        array of shape (subjects, classes)
+            In the order of `classes_`.
+        """
         check_is_fitted(self, "estimator_")
         weighted = self.estimator_.predict_proba(X) * self.weights_
         return weighted / weighted.sum(axis=1, keepdims=True)
@@ -92,14 +136,47 @@ class ChowClassifier(TakesGroups, ClassifierMixin, BaseEstimator):
         return at_stake.sum(axis=1, keepdims=True) - at_stake
 
     def predict(self, X: Any) -> np.ndarray:
-        """The answer with the least expected cost, for rejected subjects too."""
+        """The answer with the least expected cost, for rejected subjects too.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+
+        Returns
+        -------
+        array of shape (subjects,)
+            One of `classes_` for each.
+        """
         best = self._expected_costs(X).argmin(axis=1)
         return self.classes_[best]
 
     def certainty(self, X: Any) -> np.ndarray:
-        """What answering is expected to save over rejecting."""
+        """What answering is expected to save over rejecting.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+
+        Returns
+        -------
+        array of shape (subjects,)
+            Positive where an answer is given.
+        """
         return self.cost - self._expected_costs(X).min(axis=1)
 
     def reject(self, X: Any) -> np.ndarray:
-        """Who is indeterminate; shape (subjects,)."""
+        """Who is indeterminate.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+
+        Returns
+        -------
+        array of shape (subjects,)
+            Booleans.
+        """
         return self.certainty(X) <= 0

@@ -33,28 +33,45 @@ class RejectingClassifier(TakesGroups, ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    cost : float
+    cost : float, default=0.1
         Of a rejection, where an error costs 1; at most 0.5.
-    method : {"hinge", "sigmoid", "logistic", "softmax", "defer", "angle"}
-        The first three train one cost-sensitive score a class, and answer when exactly one is
-        positive. "softmax" thresholds tempered probabilities, "defer" learns an output for
-        rejection, and "angle" uses a bent hinge.
-    penalty : float or "auto"
+    method : str, default="hinge"
+        "hinge", "sigmoid" and "logistic" train one cost-sensitive score a class, and answer when
+        exactly one is positive. "softmax" thresholds tempered probabilities, "defer" learns an
+        output for rejection, and "angle" uses a bent hinge.
+    penalty : float or "auto", default="auto"
         The ridge penalty per subject. "auto" picks it by inner cross-validation of the risk.
-    flip_rate : float
+    flip_rate : float, default=0.0
         The known share of training labels that were changed at random to another class.
     positive_prior : float, optional
-        For positive-unlabelled data: the share of cases in the population. Rows labelled `case`
-        are then cases, and the other rows a sample of everyone.
-    marker_transform
-        As for `PanelClassifier`.
-    cv : int
+        For positive-unlabelled data: the share of cases in the population. Rows labelled `case` are
+        then cases, and the other rows a sample of everyone.
+    case : label, optional
+        The label of a case, for `positive_prior`.
+    marker_transform : {"auto", "log", "none"} or a dict of them by column, default="auto"
+        "auto" takes logs of skewed concentrations. All but "none" hold wild values within limits.
+    cv : int, default=5
         Inner folds; fewer if a class is too small.
+    random_state : int, Generator or None, default=0
+        The seed.
 
     Attributes
     ----------
     penalty_ : float
-    coef_, intercept_ : arrays of shape (outputs, terms) and (outputs,)
+        That which was used.
+    coef_ : array of shape (outputs, terms)
+        On the standardised columns.
+    intercept_ : array of shape (outputs,)
+        One for each score.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> X = X[["worst radius", "worst texture", "worst concave points", "mean symmetry"]]
+    >>> rule = bp.RejectingClassifier(cost=0.2, penalty=0.01).fit(X[::2], y[::2])
+    >>> bool(0 < rule.reject(X[1::2]).mean() < 0.5)
+    True
     """
 
     def __init__(
@@ -121,6 +138,22 @@ class RejectingClassifier(TakesGroups, ClassifierMixin, BaseEstimator):
             yield scores.coefficients(final)
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Choose any penalty, and train the scores.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+        y : array of shape (subjects,)
+            Each row's label.
+        groups : array of shape (subjects,), optional
+            Who each row came from. A subject's rows stay together, and count as one.
+
+        Returns
+        -------
+        self
+            Fitted.
+        """
         self.classes_, codes = read_classes(y)
         frame, n_classes, positive = training_frame(self, X, y), len(self.classes_), 0
         self._check_settings(n_classes)
@@ -176,27 +209,83 @@ class RejectingClassifier(TakesGroups, ClassifierMixin, BaseEstimator):
         )
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """Each class's score, (subjects, classes); with two, the second's less the first's."""
+        """Each class's score.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+
+        Returns
+        -------
+        array of shape (subjects, classes) or (subjects,)
+            With two classes, the second's less the first's.
+        """
         scores = self._scores(X)
         by_class = self.method_.class_scores(scores)
         return by_class[1] - by_class[0] if len(by_class) == 2 else by_class.T
 
     def predict(self, X: Any) -> np.ndarray:
-        """The likeliest class, for rejected subjects too."""
+        """The likeliest class, for rejected subjects too.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+
+        Returns
+        -------
+        array of shape (subjects,)
+            One of `classes_` for each.
+        """
         scores = self._scores(X)
         return self.classes_[self.method_.class_scores(scores).argmax(axis=0)]
 
     def certainty(self, X: Any) -> np.ndarray:
-        """Positive where an answer is given, and larger the surer it is."""
+        """Positive where an answer is given, and larger the surer it is.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+
+        Returns
+        -------
+        array of shape (subjects,)
+            Positive where an answer is given.
+        """
         scores = self._scores(X)
         return self.method_.certainty(scores, self.setting_)
 
     def reject(self, X: Any) -> np.ndarray:
-        """Who is indeterminate; shape (subjects,)."""
+        """Who is indeterminate.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+
+        Returns
+        -------
+        array of shape (subjects,)
+            Booleans.
+        """
         return self.certainty(X) <= 0
 
     def rejection_reason(self, X: Any) -> np.ndarray:
-        """Why: "distance" if no class claims a subject, "ambiguity" if several do; else empty."""
+        """Why each subject is indeterminate.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+
+        Returns
+        -------
+        array of shape (subjects,)
+            "distance" if no class claims the subject, "ambiguity" if several do, and otherwise
+            empty.
+        """
         claims = (self._scores(X) > 0).sum(axis=0)
         if not isinstance(self.method_, CostSensitive):
             raise ValueError(

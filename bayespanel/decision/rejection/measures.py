@@ -34,12 +34,23 @@ class RejectionReport(Result):
     ----------
     risk : float
         The zero-one-c risk: the share of errors, plus the cost times the share rejected.
-    coverage, error : float
-        The share given an answer, and the share of those answers that are wrong.
+    coverage : float
+        The share given an answer.
+    error : float
+        The share of those answers that are wrong.
     counts : DataFrame
         Calls, "indeterminate" among them, against the true class.
     curve : DataFrame
         `error` and `risk` against `coverage`, answering the most certain first.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> X = X[["worst radius", "worst texture", "worst concave points", "mean symmetry"]]
+    >>> rule = bp.RejectingClassifier(cost=0.2, penalty=0.01).fit(X[::2], y[::2])
+    >>> bp.evaluate_rejection(rule, X[1::2], y[1::2]).counts.index.tolist()
+    ['benign', 'malignant', 'indeterminate']
     """
 
     estimates: dict[str, Estimate]
@@ -53,12 +64,31 @@ class RejectionReport(Result):
     error = property(lambda self: self.estimates["error"].value)
 
     def to_frame(self) -> pd.DataFrame:
+        """Every measure.
+
+        Returns
+        -------
+        DataFrame
+            With the columns `value`, `lower` and `upper`.
+        """
         return pd.DataFrame(self.estimates.values(), pd.Index(self.estimates, name="measure"))
 
     def _heading(self) -> str:
         return f"{self.kind.capitalize()} results at a rejection cost of {self.cost:g}."
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the error against the coverage.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw; by default a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on.
+        """
         from ...plots.decision import risk_coverage
 
         return risk_coverage(self.curve, (self.coverage, self.error), ax)
@@ -86,9 +116,36 @@ def evaluate_rejection(
     groups: Any = None,
     kind: str = "external",
 ) -> RejectionReport:
-    """Evaluate a fitted classifier that has `reject`, or a Pipeline that ends in one.
+    """Evaluate a classifier that may give no answer.
 
-    `cost` is by default the classifier's own. Give `kind="apparent"` if it was fitted to `X`.
+    Parameters
+    ----------
+    fitted : classifier
+        One that has `reject`, or a Pipeline that ends in one.
+    X : DataFrame or array of shape (subjects, columns)
+        The subjects' values, in their own units.
+    y : array of shape (subjects,)
+        Each row's label.
+    cost : float, optional
+        Of a rejection, where an error costs 1; by default the classifier's own.
+    groups : array of shape (subjects,), optional
+        Who each row came from. A subject's rows stay together, and count as one.
+    kind : str, default="external"
+        Give "apparent" if it was fitted to `X`.
+
+    Returns
+    -------
+    RejectionReport
+        It prints each measure with its interval.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> X = X[["worst radius", "worst texture", "worst concave points", "mean symmetry"]]
+    >>> rule = bp.RejectingClassifier(cost=0.2, penalty=0.01).fit(X[::2], y[::2])
+    >>> bp.evaluate_rejection(rule, X[1::2], y[1::2]).risk < 0.1
+    True
     """
     require_aligned(y, X, "X")
     if isinstance(fitted, Pipeline):

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import stats
 from scipy.special import expit
 from sklearn.base import BaseEstimator
 from sklearn.utils import ClassifierTags, Tags
@@ -19,6 +18,7 @@ from ...data.splits import hold_out
 from ...fitting.per_row import TakesGroups
 from ...outcomes.reading import read_outcome
 from ...runtime.seeds import Seed, generator, spawn_seeds
+from .extent import extreme_members
 from .families import Family, Logistic
 from .goodness import best_fits, family_p_value, inverse_information
 from .ranking import Resamples, kernel_features, nearest_neighbours
@@ -26,7 +26,6 @@ from .ranking import Resamples, kernel_features, nearest_neighbours
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MOST_SEARCHED_PARAMETERS = 16
 _CELLS = 2**17  # candidates times subjects, ranked at once
 
 
@@ -39,23 +38,35 @@ class ConfidenceSet(TakesGroups, BaseEstimator):
 
     Parameters
     ----------
-    level : float
+    level : float, default=0.95
+        The chance that the set holds the truth.
     family : Family, optional
         One of `bayespanel.families`; by default `Logistic()`.
-    ranking : {"score", "neighbours", "kernel"}
-        How a sample's disagreement with a candidate is measured. It changes the set's size, not
-        its coverage. "score" gives the smallest sets; the others can also detect a wrong family.
+    ranking : {"score", "neighbours", "kernel"}, default="score"
+        How a sample's disagreement with a candidate is measured. It changes the set's size, not its
+        coverage. "score" gives the smallest sets; the others can also detect a wrong family.
     resamples : int, optional
-        Samples ranked, the real one included. `level` times it must be whole. By default the
-        fewest such from 200.
+        Samples ranked, the real one included. `level` times it must be whole. By default the fewest
+        such from 200.
     neighbours : int, optional
         By default the square root of the number of subjects, up to 50.
     case : label, optional
+        The label of a case. 0/1 and booleans need none.
+    random_state : int, Generator or None, default=0
+        The seed.
 
     Attributes
     ----------
     estimate_ : Series
         The parameters of greatest likelihood, by name and in the order that `theta` takes.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> region = bp.ConfidenceSet(case="malignant").fit(X[["mean radius"]], y)
+    >>> bool(region.contains([0, 0])), bool(region.contains(region.estimate_))
+    (False, True)
     """
 
     def __init__(
@@ -105,7 +116,22 @@ class ConfidenceSet(TakesGroups, BaseEstimator):
         return values
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Draw the random numbers that all answers share. `groups` keeps one row a subject."""
+        """Draw the random numbers that all answers share.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            A few columns of numbers, with no gaps.
+        y : array of shape (subjects,)
+            Each row's label.
+        groups : array of shape (subjects,), optional
+            Who each row came from. One row of each subject is taken at random.
+
+        Returns
+        -------
+        self
+            Fitted.
+        """
         if self.ranking not in ("score", "neighbours", "kernel"):
             raise ValueError(
                 f'ranking takes "score", "neighbours" or "kernel", not {self.ranking!r}.'
@@ -151,7 +177,18 @@ class ConfidenceSet(TakesGroups, BaseEstimator):
         return np.where(invalid, 0.0, self._resamples.p_values(discrepancy))
 
     def p_value(self, theta: ArrayLike) -> Any:
-        """The exact p-value of one parameter vector, or of each along the last axis of an array."""
+        """The exact p-value of each parameter vector.
+
+        Parameters
+        ----------
+        theta : array of shape (..., parameters)
+            In the order of `estimate_`.
+
+        Returns
+        -------
+        float or array
+            One for each vector.
+        """
         check_is_fitted(self, "estimate_")
         names, values = self.estimate_.index, np.atleast_1d(np.asarray(theta, dtype=float))
         if values.shape[-1] != len(names) or not np.isfinite(values).all():
@@ -161,7 +198,18 @@ class ConfidenceSet(TakesGroups, BaseEstimator):
         return np.concatenate([[], *ranked]).reshape(values.shape[:-1])[()]
 
     def contains(self, theta: ArrayLike) -> Any:
-        """Whether the set holds one parameter vector, or each of many. This is exact."""
+        """Whether the set holds one parameter vector, or each of many. This is exact.
+
+        Parameters
+        ----------
+        theta : array of shape (..., parameters)
+            In the order of `estimate_`.
+
+        Returns
+        -------
+        bool or array
+            One for each vector.
+        """
         return self.p_value(theta) > 1 - self.level + 1e-9
 
     def _covariance(self) -> np.ndarray:
@@ -170,54 +218,19 @@ class ConfidenceSet(TakesGroups, BaseEstimator):
         return inverse_information(self.family_.gradient(best, self._X), risk)[0]
 
     def _extreme_members(self, directions: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
-        """Scan a ray along and against each direction, then around the farthest member on it.
-
-        Returns the members found, and for each way whether the set seemed to have no end.
-        """
-        if (width := len(self.estimate_)) > MOST_SEARCHED_PARAMETERS:
-            raise ValueError(
-                f"A search cannot be trusted beyond {MOST_SEARCHED_PARAMETERS} parameters. Use "
-                "`contains`."
-            )
-        rng, centre = generator(self._search_seed), self.estimate_.to_numpy()
-        root, usual = (
-            np.linalg.cholesky(self._covariance()),
-            stats.chi2.ppf(self.level, width) ** 0.5,
-        )
-        # In these units the large-sample set is a ball of radius `usual`.
-        aims = np.vstack([directions, -directions]) @ root
-        aims /= np.maximum(np.linalg.norm(aims, axis=1, keepdims=True), 1e-300)
-        best, found = np.zeros_like(aims), [centre[None][self.contains(centre[None])]]
-        for spread in 0, 0.5, 0.3, 0.15, 0.07:
-            if spread == 0:
-                radii = usual * np.concatenate(
-                    [np.linspace(0.05, 2, 40), np.geomspace(2.2, 30, 20)]
-                )
-                trials = aims[:, None] * radii[:, None]
-            else:
-                reach = np.maximum(np.vecdot(best, aims), usual / 2)[:, None, None]
-                jitter = spread * rng.standard_normal((len(aims), 60, width)) / width**0.5
-                jitter -= np.vecdot(jitter, aims[:, None])[..., None] * aims[:, None]
-                trials = best[:, None] + reach * (
-                    jitter + aims[:, None] * rng.uniform(0, spread / 2, (60, 1))
-                )
-            inside = self.contains(centre + trials @ root.T)
-            gains = np.where(inside, np.vecdot(trials, aims[:, None]), -np.inf)
-            improved = gains.max(axis=1) > np.vecdot(best, aims)
-            best[improved] = trials[improved, gains.argmax(axis=1)[improved]]
-            found.append(centre + best[improved] @ root.T)
-        members = np.vstack(found)
-        if not len(members):
-            raise ValueError(
-                "No member of the set was found, so the family may not fit. See goodness_of_fit."
-            )
-        return members, np.split(np.vecdot(best, aims) > 25 * usual, 2)
+        around = self.estimate_.to_numpy(), self._covariance(), self.level
+        return extreme_members(self.contains, *around, directions, generator(self._search_seed))
 
     def intervals(self) -> pd.DataFrame:
         """Each parameter's range over the set. The ranges hold together, so are wider than usual.
 
         They are found by search, and so can be slightly too narrow. An end that was not found is
         infinite.
+
+        Returns
+        -------
+        DataFrame
+            With the columns `estimate`, `lower` and `upper`.
         """
         check_is_fitted(self, "estimate_")
         members, (upwards, downwards) = self._extreme_members(np.eye(len(self.estimate_)))
@@ -228,7 +241,18 @@ class ConfidenceSet(TakesGroups, BaseEstimator):
         return self.estimate_.to_frame().assign(lower=lower, upper=upper)
 
     def risk_band(self, X: Any) -> pd.DataFrame:
-        """The range of each row's risk over the set: a simultaneous band, found by search."""
+        """The range of each row's risk over the set: a simultaneous band, found by search.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (subjects, columns)
+            The subjects' values, in their own units.
+
+        Returns
+        -------
+        DataFrame
+            With the columns `risk`, `lower` and `upper`.
+        """
         check_is_fitted(self, "estimate_")
         frame, best = scoring_frame(self, X), self.estimate_.to_numpy()[None]
         values = self._values(frame)
@@ -241,7 +265,13 @@ class ConfidenceSet(TakesGroups, BaseEstimator):
         )
 
     def goodness_of_fit(self) -> float:
-        """A p-value for the hypothesis that the family holds the true risk. It is approximate."""
+        """Test whether the family holds the true risk.
+
+        Returns
+        -------
+        float
+            A p-value, which is approximate.
+        """
         check_is_fitted(self, "estimate_")
         return family_p_value(
             self.family_,
@@ -252,7 +282,18 @@ class ConfidenceSet(TakesGroups, BaseEstimator):
         )
 
     def p_value_grid(self, points: int = 80) -> pd.DataFrame:
-        """For two parameters, p-values around the set: the first across, the second down."""
+        """For two parameters, p-values around the set.
+
+        Parameters
+        ----------
+        points : int, default=80
+            Along each side.
+
+        Returns
+        -------
+        DataFrame
+            The first parameter runs across, and the second down.
+        """
         limits = self.intervals()
         if len(limits) != 2:
             raise ValueError(
@@ -279,7 +320,20 @@ class ConfidenceSet(TakesGroups, BaseEstimator):
         return sorted(np.ravel(chosen).tolist(), reverse=True)
 
     def plot(self, ax: "Axes | None" = None, levels: ArrayLike | None = None) -> "Axes":
-        """Nested sets in the plane of two free parameters."""
+        """Nested sets in the plane of two free parameters.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw; by default a new figure.
+        levels : sequence of float, optional
+            Up to the set's own; by default 0.5, 0.8 and that.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on.
+        """
         from ...plots.confidence_sets import nested_sets
 
         return nested_sets(self.p_value_grid(), self._levels(levels), self.estimate_, ax)
@@ -287,7 +341,22 @@ class ConfidenceSet(TakesGroups, BaseEstimator):
     def plot_band(
         self, ax: "Axes | None" = None, levels: ArrayLike | None = None, label: str = ""
     ) -> "Axes":
-        """The matching bands of risk against one marker. Reuse `ax` to compare families."""
+        """The matching bands of risk against one marker. Reuse `ax` to compare families.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw; by default a new figure.
+        levels : sequence of float, optional
+            Up to the set's own; by default 0.5, 0.8 and that.
+        label : str, default=""
+            For the legend.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on.
+        """
         from ...plots.confidence_sets import nested_bands
 
         check_is_fitted(self, "estimate_")

@@ -34,7 +34,17 @@ class Family(ABC):
 
 
 class Logistic(Family):
-    """The intercept, then one coefficient for each column in its own units."""
+    """The intercept, then one coefficient for each column in its own units.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> family = bp.families.Logistic()
+    >>> region = bp.ConfidenceSet(family=family, case="malignant").fit(X[["mean radius"]], y)
+    >>> region.estimate_.index.tolist()
+    ['(intercept)', 'mean radius']
+    """
 
     def log_odds(self, theta: np.ndarray, X: np.ndarray) -> np.ndarray:
         return theta[:, :1] + theta[:, 1:] @ X.T
@@ -98,7 +108,23 @@ class _ClassConditional(Family):
 
 
 class Laplace(_ClassConditional):
-    """Laplace densities with one scale: prevalence, case_location, control_location, scale."""
+    """One marker with a Laplace density in each class, and one scale.
+
+    Parameters
+    ----------
+    **fixed : dict
+        Values for any of prevalence, case_location, control_location and scale. The others are
+        free.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> family = bp.families.Laplace(prevalence=0.37, scale=2)
+    >>> region = bp.ConfidenceSet(family=family, case="malignant").fit(X[["mean radius"]], y)
+    >>> region.estimate_.index.tolist()
+    ['case_location', 'control_location']
+    """
 
     parameters = "prevalence", "case_location", "control_location", "scale"
     identifiable = 4
@@ -115,8 +141,23 @@ class Laplace(_ClassConditional):
 
 
 class Normal(_ClassConditional):
-    """Normal densities. Fix two or more of prevalence, case_mean, control_mean, case_sd and
-    control_sd."""
+    """One marker with a normal density in each class.
+
+    Parameters
+    ----------
+    **fixed : dict
+        Values for any of prevalence, case_mean, control_mean, case_sd and control_sd; at least two.
+        The others are free.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> family = bp.families.Normal(prevalence=0.37, case_sd=3, control_sd=2)
+    >>> region = bp.ConfidenceSet(family=family, case="malignant").fit(X[["mean radius"]], y)
+    >>> region.estimate_.index.tolist()
+    ['case_mean', 'control_mean']
+    """
 
     parameters = "prevalence", "case_mean", "control_mean", "case_sd", "control_sd"
     identifiable = 3  # the log odds are a quadratic
@@ -133,7 +174,23 @@ class Normal(_ClassConditional):
 
 
 class LogNormal(Normal):
-    """`Normal` on the natural logarithm of the marker."""
+    """`Normal` on the natural logarithm of the marker.
+
+    Parameters
+    ----------
+    **fixed : dict
+        Values for any of prevalence, case_mean, control_mean, case_sd and control_sd; at least two.
+        The others are free.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> family = bp.families.LogNormal(prevalence=0.37, case_sd=0.2, control_sd=0.15)
+    >>> region = bp.ConfidenceSet(family=family, case="malignant").fit(X[["mean radius"]], y)
+    >>> region.estimate_.index.tolist()
+    ['case_mean', 'control_mean']
+    """
 
     def _marker(self, X: np.ndarray) -> np.ndarray:
         if not (X > 0).all():
@@ -150,6 +207,16 @@ class Custom(Family):
         `risk(theta, X)` gives each row's probability of being a case, for one parameter vector.
     start : sequence of float
         Parameters from which to seek the best fit. It also says how many there are.
+
+    Examples
+    --------
+    >>> from scipy.special import ndtr
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> family = bp.families.Custom(lambda theta, X: ndtr(theta[0] + theta[1] * X[:, 0]), [0, 0])
+    >>> region = bp.ConfidenceSet(family=family, case="malignant").fit(X[["mean radius"]], y)
+    >>> region.estimate_.index.tolist()
+    ['theta0', 'theta1']
     """
 
     def __init__(

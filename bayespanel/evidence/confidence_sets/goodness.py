@@ -10,7 +10,7 @@ from ...outcomes.binary import LOGISTIC
 from ...outcomes.newton import newton_fit
 from ...outcomes.reading import read_outcome
 from ...runtime.seeds import Seed, generator
-from ..evaluation import given_log_odds
+from ..given_risks import given_log_odds
 from .families import Family
 from .ranking import Resamples
 
@@ -106,12 +106,36 @@ def risk_model_p_value(
 ) -> float:
     """An exact test that each subject's chance of being a case is the stated risk.
 
-    It looks for a wrong level, slope or curvature on the logit scale. It is exact if the risks
-    were fixed before these outcomes were seen, and subjects are independent and were recruited
-    regardless of outcome. The smallest p-value is 0.001, or 0.005 above 50,000 subjects.
+    It looks for a wrong level, slope or curvature on the logit scale. It is exact if the risks were
+    fixed before these outcomes were seen, and subjects are independent and were recruited
+    regardless of outcome.
 
-    With `given_cases` it conditions on the number of cases. It is then exact for case-control
-    samples too, and is blind to the level: it asks whether the risks are right at some prevalence.
+    Parameters
+    ----------
+    y : array of shape (subjects,)
+        Each row's label.
+    risk : array of shape (subjects,), optional
+        Each subject's probability of being a case.
+    log_odds : array of shape (subjects,), optional
+        In the place of `risk`. It keeps the extremes, which risks round to 0 or 1.
+    case : label, optional
+        The label of a case. 0/1 and booleans need none.
+    given_cases : bool, default=False
+        Condition on the number of cases. The test is then exact for case-control samples too, and
+        is blind to the level: it asks whether the risks are right at some prevalence.
+    random_state : int, Generator or None, default=0
+        The seed.
+
+    Returns
+    -------
+    float
+        The p-value. The smallest is 0.001, or 0.005 above 50,000 subjects.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> bp.risk_model_p_value([0, 1] * 50, [0.9, 0.1] * 50)
+    0.001
     """
     is_case = read_outcome(y, case).is_case
     eta = given_log_odds(y, risk, log_odds)[0]

@@ -45,19 +45,26 @@ class StanEngine:
         Your own variant of the Stan program. docs/stan.md gives the contract.
     data : mapping
         Further entries for its data block. Each fit gets them whole, so none may be per subject.
-    keep : tuple of str
+    keep : tuple of str, default=()
         Further variables of the program to keep in the posterior.
-    warmup : int
+    warmup : int, default=400
         Warm-up iterations of each chain.
-    adapt_delta : float
-        The first target for the acceptance rate. If Stan diverges, the fit is redone with the
-        next higher of 0.95, 0.99 and 0.999.
-    max_treedepth : int
+    adapt_delta : float, default=0.9
+        The first target for the acceptance rate. If Stan diverges, the fit is redone with the next
+        higher of 0.95, 0.99 and 0.999.
+    max_treedepth : int, default=10
+        A trajectory takes at most two to this power steps.
 
     Attributes
     ----------
     takes_weights : bool
         Whether the program can follow `sample_weight`, and use all the rows of a subject.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> bp.PanelClassifier(engine=bp.StanEngine(adapt_delta=0.95)).engine.warmup
+    400
     """
 
     program: str | Path | None = None

@@ -72,6 +72,14 @@ class Plan(Result):
         What the locked test will promise; empty if nothing is attainable.
     cutoff_methods : list
         How its cut-off can be set, in the order in which they will be tried.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> plan = bp.check_study(X.assign(diagnosis=y), outcome="diagnosis", case="malignant")
+    >>> print(*plan.targets)
+    95% sensitivity at 95% confidence
     """
 
     settings: Settings
@@ -88,10 +96,12 @@ class Plan(Result):
 
     @property
     def problems(self) -> list[str]:
+        """What could undermine the study, such as a marker that gives the outcome away."""
         return self.findings.problems
 
     @property
     def notes(self) -> list[str]:
+        """What was decided about the table, such as the columns that were left out."""
         return self.findings.notes
 
     @property
@@ -167,7 +177,13 @@ class Plan(Result):
         )
 
     def to_frame(self) -> pd.DataFrame:
-        """For each column: its role, and by class the shares missing and beyond a limit."""
+        """The columns.
+
+        Returns
+        -------
+        DataFrame
+            For each: its role, and by class the shares missing and beyond a limit.
+        """
         return self.findings.columns
 
     def _heading(self) -> str:

@@ -64,9 +64,22 @@ class Study(Result):
     record : Record
         The content of `study.json`. `record.headline` has the main numbers.
     tables : dict of DataFrame
+        Those of the results folder, by name.
     model : PanelClassifier or PanelRegressor
         Fitted to all subjects.
     panel : LockedPanel, LockedFormula or None
+        The locked test, if there is one.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> X = X[["worst radius", "worst texture", "worst concave points", "mean symmetry"]]
+    >>> table = X.assign(diagnosis=y)
+    >>> quick = {"size": 2, "cv": 3, "npc_splits": 2, "outer_splits": 2, "progress": False}
+    >>> study = bp.run_study(table, outcome="diagnosis", case="malignant", **quick)
+    >>> study.panel.predict(X).columns.tolist()
+    ['score', 'risk', 'call', 'flags']
     """
 
     record: Record
@@ -113,6 +126,13 @@ class Study(Result):
         return assessment_of(self.record, self.tables)
 
     def to_frame(self) -> pd.DataFrame:
+        """The cross-validated evidence.
+
+        Returns
+        -------
+        DataFrame
+            One row a model.
+        """
         return self.tables["evidence"]
 
     def _heading(self) -> str:

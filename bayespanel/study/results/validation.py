@@ -62,12 +62,28 @@ class Validated(Result):
     own_subjects : float
         About what share of the rows were in the study. Unless it is 0, the figures are apparent.
     drift : DataFrame
-        For each numeric column, the change of mean in each class in the study's SDs, and the
-        share of values outside the training range.
-    subgroups, comparator : DataFrame
-        Each subgroup's rates and C; and the paired differences from the current test, if any.
+        For each numeric column, the change of mean in each class in the study's SDs, and the share
+        of values outside the training range.
+    subgroups : DataFrame
+        Each subgroup's rates and C.
+    comparator : DataFrame or None
+        The paired differences from the current test.
     tables : dict of DataFrame
         Those two, and "performance", "roc", "flow", "characteristics" and "each_marker".
+    counts : DataFrame
+        The calls, against the true class.
+
+    Examples
+    --------
+    >>> import bayespanel as bp
+    >>> X, y = bp.datasets.load_breast_cancer()
+    >>> X = X[["worst radius", "worst texture", "worst concave points", "mean symmetry"]]
+    >>> panel = bp.ProjectedClassifier(bp.PanelClassifier(case="malignant"), size=2)
+    >>> fit = bp.NeymanPearsonClassifier(panel, bp.Sensitivity(0.9)).fit(X[::2], y[::2])
+    >>> test = bp.LockedPanel.from_estimator(fit, X[::2], y[::2])
+    >>> validation = test.validate(X[1::2].assign(diagnosis=y[1::2]), "diagnosis")
+    >>> validation.rates["sensitivity"].upper > 0.9
+    True
     """
 
     panel: Panel
@@ -115,6 +131,7 @@ class Validated(Result):
 
     @property
     def problems(self) -> list[str]:
+        """What should stop the test from being used, such as a broken promise."""
         found = not_external(self.own_subjects, self.panel)
         for guarantee in self.panel.guarantees:
             wrong = self.rates[
@@ -129,6 +146,7 @@ class Validated(Result):
 
     @property
     def sentences(self) -> list[str]:
+        """The summary."""
         rates, evaluation, totals = self.rates, self.evaluation, self.counts.sum()
         is_plain = evaluation.data.outcome.subject is None or evaluation.data.is_matched
         rows = "" if is_plain else " row"
@@ -169,6 +187,13 @@ class Validated(Result):
         ]
 
     def to_frame(self) -> pd.DataFrame:
+        """The rates.
+
+        Returns
+        -------
+        DataFrame
+            With the columns `value`, `lower` and `upper`.
+        """
         return pd.DataFrame(self.rates.values(), pd.Index(self.rates, name="rate"))
 
     def _heading(self) -> str:
