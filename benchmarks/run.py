@@ -1,6 +1,6 @@
 """Run the benchmarks and simulations of docs/benchmarks.md and docs/validation.md.
 
-With no section named, every timing is run. That takes about two hours.
+With no section named, every timing is run. That takes over an hour.
 """
 
 import argparse
@@ -10,7 +10,6 @@ from importlib import import_module
 from pathlib import Path
 
 TIMINGS = {
-    "tall-study": "scaling.tall_study",
     "price": "price.in_lassos",
     "large": "scaling.large",
     "samplers": "samplers.embedded",
@@ -22,6 +21,7 @@ TIMINGS = {
     "stan": "samplers.stan",
 }
 ON_REQUEST = {
+    "tall-study": "scaling.tall_study",
     "large-0.1.0": "scaling.large_in_first_release",
     "calibration": "exactness.calibration",
     "calibration-bends": "exactness.calibration_with_bends",

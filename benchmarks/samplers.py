@@ -16,9 +16,9 @@ REPEATED_BELOW_SECONDS = 60
 SMALL = ("wisconsin", "simulated_789x24", "alzheimer_csf")
 # Each peer runs where it can finish in minutes.
 PEERS = {
-    "nutpie": set(LOADERS) - {"prostate", "simulated_285x19363"},
+    "nutpie": {*SMALL, "lung_gcms", "colon"},
     "mclmc": set(LOADERS) - {"simulated_285x19363"},
-    "numpyro": {*SMALL, "lung_gcms", "colon"},
+    "numpyro": {*SMALL, "lung_gcms"},
 }
 
 
@@ -97,21 +97,11 @@ def _side_by_side(own: str, peers_by_table: dict[str, list[str]], folder: Path) 
     return ratios
 
 
-def _against(peers: list[str], tables: list[str], folder: Path) -> None:
-    by_table = {table: [peer for peer in peers if table in PEERS[peer]] for table in tables}
+def embedded(folder: Path) -> None:
+    by_table = {table: [peer for peer in PEERS if table in PEERS[peer]] for table in LOADERS}
     ratios = np.array(list(_side_by_side("embedded", by_table, folder).values()))
     mean = np.exp(np.log(ratios.clip(max=100)).mean())
     print(f"Geometric mean, with no ratio above 100: {mean:.1f}")
-
-
-def embedded(folder: Path) -> None:
-    _against(list(PEERS), list(LOADERS), folder)
-
-
-def fastest(folder: Path) -> None:
-    """MCLMC alone, on the tables where it takes under a minute."""
-    slow = "leukemia", "prostate", "simulated_285x19363"
-    _against(["mclmc"], [table for table in LOADERS if table not in slow], folder)
 
 
 def stan(folder: Path) -> None:

@@ -5,11 +5,13 @@ import tempfile
 import time
 import tracemalloc
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from samplers import compile_engine
+from sklearn.base import clone
 from tables import simulated
 from timing import best_of, command, first_release, in_new_process, show
 
@@ -26,10 +28,33 @@ def _table(subjects: int, markers: int, effects: list[float]) -> tuple[pd.DataFr
     return pd.DataFrame(X).add_prefix("m"), y
 
 
+def _design_fits(X: pd.DataFrame, y: np.ndarray, model: bp.PanelClassifier) -> dict:
+    rng, rows = np.random.default_rng(0), np.arange(len(X))
+    times = bp.TimeToEvent(rng.exponential(5, len(X)), y, horizon=4)
+    designs = {
+        "site": (rows % 8, y),
+        "matched_sets": (rows // 4, rows % 4 == 0),
+        "sampling_weights": (1 + 2 * (1 - y), y),
+    }
+    fits = {
+        f"fit, {role}": partial(
+            clone(model).set_params(**{role: "design"}).fit, X.assign(design=column), labels
+        )
+        for role, (column, labels) in designs.items()
+    }
+    level, brief = rng.normal(X["m0"]), {"draws": model.draws, "max_draws": model.max_draws}
+    return fits | {
+        "fit, times": lambda: model.fit(X, times),
+        "fit, continuous": lambda: bp.PanelRegressor(**brief).fit(X, level),
+    }
+
+
 def _stages(X: pd.DataFrame, y: np.ndarray, home: Path) -> dict:
     """Fits have a fixed number of iterations, so that their times are per iteration."""
     path, model = home / "table.csv", bp.PanelClassifier(draws=200, max_draws=200)
     X.assign(y=y).to_csv(path, index=False, float_format="%.5f")
+    long = X.rename_axis(index="sample", columns="marker").stack().rename("value")
+    long.to_csv(home / "long.csv", float_format="%.5f")
     fitted, small = bp.PanelClassifier(max_draws=1000).fit(X, y), X.iloc[:, :3]
     risk, search = fitted.predict_risk(X), bp.MarkerSearch(model, max_size=10)
     test = bp.NeymanPearsonClassifier(bp.ProjectedClassifier(model, 3), TARGET).fit(X, y)
@@ -38,11 +63,17 @@ def _stages(X: pd.DataFrame, y: np.ndarray, home: Path) -> dict:
     evaluation = bp.evaluate(y, risk, training_prevalence=0.5)
     quick = {"cv": 3, "size": 3, "npc_splits": 2, "outer_splits": 2, "draws": 200, "max_draws": 200}
     study = bp.run_study(path, outcome="y", progress=False, n_jobs=1, **quick)
+    new, questions = (X * 1.1).assign(y=y), {"comparator": "m1>0", "subgroups": ["m2"]}
     to_results = "--out", home / "out", "--overwrite"
     return {
         "read_table": lambda: bp.read_table(path),
+        "read_table, long": lambda: bp.read_table(
+            home / "long.csv", layout="long", long_columns=("sample", "marker", "value")
+        ),
         "check_study": lambda: bp.check_study(path, outcome="y"),
         "fit": lambda: model.fit(X, y),
+        **_design_fits(X, y, model),
+        "cross-fitted cut-off": lambda: clone(test).set_params(method="cross-fitted").fit(X, y),
         "summary": fitted.summary,
         "predict_interval": lambda: fitted.predict_interval(X),
         "loo": fitted.loo,
@@ -60,6 +91,9 @@ def _stages(X: pd.DataFrame, y: np.ndarray, home: Path) -> dict:
         "RejectingClassifier": lambda: bp.RejectingClassifier().fit(X, y),
         "ConfidenceSet.intervals": lambda: bp.ConfidenceSet().fit(small, y).intervals(),
         "validate": lambda: panel.validate(X.assign(y=y), "y"),
+        "validate, comparator and subgroups": lambda: panel.validate(new, "y", **questions),
+        "recut": lambda: panel.recut(new, "y", recalibrate=True),
+        "lab pack": lambda: panel.lab_pack(home / "lab", overwrite=True),
         "results folder": lambda: study.save(home / "study", overwrite=True),
         "bayespanel check": lambda: command("check", path, "--outcome", "y"),
         "bayespanel predict": lambda: command("predict", home / "panel.json", path),
