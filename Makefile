@@ -1,18 +1,24 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Bytecode is written for the modules that are used, which is quicker than for all at install.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test cmdstan lint docs benchmark
+.PHONY: demo test cmdstan sampler lint docs benchmark
 
 demo: .venv/installed
 	$(BIN)/bayespanel demo --overwrite
 
 test:
-	$(MAKE) --jobs=2 lint cmdstan
+	$(MAKE) --jobs=2 sampler cmdstan lint
 	$(BIN)/pytest --numprocesses=auto --dist=worksteal
 
 # Without CmdStan its tests skip, or fail under CI=true, so a failed install need not stop here.
 cmdstan: .venv/installed-dev
 	-$(BIN)/bayespanel install-stan
+
+# Every test process would otherwise wait for the one that compiles it.
+sampler: .venv/installed-dev
+	$(BIN)/python -c "from bayespanel.model.engines.embedded.sampler import *; load_kernels()"
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -30,10 +36,10 @@ benchmark: .venv/installed-benchmarks
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable .
+	$(BIN)/python -m pip install --quiet --no-compile --editable .
 	touch $@
 
 .venv/installed-%: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	$(BIN)/python -m pip install --quiet --no-compile --editable '.[$*]'
 	touch $@

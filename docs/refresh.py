@@ -39,7 +39,7 @@ def with_output(step: re.Match[str], names: dict) -> str:
 def photograph(report: Path, picture: Path) -> None:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
-        page = browser.new_page(viewport={"width": 1100, "height": 400})
+        page = browser.new_page(viewport={"width": 1100, "height": 368})
         page.goto(report.absolute().as_uri())
         page.screenshot(path=picture)
 

@@ -1,8 +1,11 @@
 """Simulated subjects, and access to the public data that some tests compare against."""
 
+import io
 import os
 import subprocess
 import sys
+import warnings
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +15,7 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 import bayespanel as bp
+from bayespanel import cli
 from bayespanel.model.predictive import LinearPosterior
 from bayespanel.outcomes.binary import LOGISTIC
 from bayespanel.selection.reference import Reference, Targets
@@ -105,10 +109,33 @@ def quick_study(table, **options):
     return bp.run_study(table, **defaults | QUICK | options)
 
 
-def command(*arguments, status=0, **options):
-    """Run the command line as a user would, and return all that it printed."""
-    words = [sys.executable, "-m", "bayespanel", *map(str, arguments)]
-    done = subprocess.run(words, capture_output=True, text=True, **options)
+def _in_this_process(words, cwd):
+    """Starting Python takes longer than most commands."""
+    out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2))
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        warnings.catch_warnings(action="default", category=UserWarning),
+        redirect_stdout(out),
+        redirect_stderr(err),
+    ):
+        patch.chdir(cwd)
+        patch.setattr(sys, "argv", words)
+        patch.setattr(warnings, "formatwarning", warnings.formatwarning)  # main sets it
+        warnings.showwarning = lambda *parts: err.write(warnings.formatwarning(*parts))
+        with pytest.raises(SystemExit) as ended:
+            cli.main()
+    said = (stream.buffer.getvalue().decode() for stream in (out, err))
+    return subprocess.CompletedProcess(words, ended.value.code, *said)
+
+
+def command(*arguments, status=0, cwd=".", **options):
+    """Run the command line, and return all that it printed. `options` need a new process."""
+    words = ["bayespanel", *map(str, arguments)]
+    if options:
+        words = [sys.executable, "-m", *words]
+        done = subprocess.run(words, capture_output=True, text=True, cwd=cwd, **options)
+    else:
+        done = _in_this_process(words, cwd)
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done.stdout + done.stderr

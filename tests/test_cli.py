@@ -1,4 +1,5 @@
 import io
+import os
 import subprocess
 import sys
 import zipfile
@@ -43,7 +44,7 @@ def test_from_a_table_to_calls(tmp_path):
         "0.8",
     ]
     assert "Covariates (1): 'sex'" in command("check", *roles, cwd=tmp_path)
-    printed = command("run", *roles, "--folds", 3, "--size", 2, cwd=tmp_path)
+    printed = command("run", *roles, "--folds", 3, "--size", 2, cwd=tmp_path, env=os.environ)
     for words in "should take roughly", "Refits", "sensitivity is at least 80%":
         assert words in printed
 

@@ -1,5 +1,6 @@
 """The examples in the README, the manual, the docstrings and the notebooks all run."""
 
+import ast
 import inspect
 import os
 import re
@@ -10,12 +11,15 @@ import sys
 import tomllib
 from dataclasses import fields
 
+import nbformat
 import papermill
 import pytest
+from matplotlib import pyplot
 from support import QUICK, ROOT, command, public_file, study_table
 
 import bayespanel as bp
 from bayespanel.model.priors import PRIORS
+from bayespanel.study import protocol
 from bayespanel.study.inputs.settings import PriorSettings, Settings, StanSettings
 from bayespanel.study.inputs.settings_file import from_toml
 
@@ -23,12 +27,26 @@ DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
 NEED_STAN = "stan", "stan_and_arviz"
 SHOWN_ON_THE_SITE = "guaranteed_sensitivity"
+RUN_HERE = [
+    p
+    for p in sorted(ROOT.glob("notebooks/*.ipynb"))
+    if p.stem not in (SHOWN_ON_THE_SITE, "your_own_table")
+]
 
 
 def examples(page):
     """Blocks marked python, sh or toml. Those marked bash install things, and are not run."""
     pattern = r"(?<!-->\n)^```(python|sh|toml)\n(.*?)^```"
     return re.findall(pattern, page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+
+
+@pytest.fixture
+def fewer_folds(monkeypatch):
+    """Examples use the defaults, which `make demo` and `make docs` run in full."""
+    fewer, usual = {"cv": 3, "npc_splits": 2, "outer_splits": 2}, protocol.gather_inputs
+    monkeypatch.setattr(
+        protocol, "gather_inputs", lambda table, file, given: usual(table, file, fewer | given)
+    )
 
 
 def commands(block):
@@ -38,7 +56,7 @@ def commands(block):
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if examples(p) and p.stem != "inputs"], ids=lambda page: page.stem
 )
-def test_examples_run(page, tmp_path, monkeypatch, request):
+def test_examples_run(page, tmp_path, monkeypatch, request, fewer_folds):
     if page.stem in NEED_STAN:
         request.getfixturevalue("stan")
     shutil.copytree(DOCS / "examples", tmp_path / "docs" / "examples")
@@ -62,14 +80,29 @@ def test_the_command_for_each_layout_passes_the_check(block):
     assert "Markers (" in command("check", *options, cwd=public_file("data/exports"))
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
-def test_notebooks_run(path, tmp_path, request):
+@pytest.mark.filterwarnings("error::bayespanel.ConvergenceWarning")
+@pytest.mark.parametrize("path", RUN_HERE, ids=lambda path: path.stem)
+def test_notebooks_run(path, tmp_path, monkeypatch, request, fewer_folds):
     if path.stem in NEED_STAN:
         request.getfixturevalue("stan")
-    given = {}
-    if path.stem == "your_own_table":
-        study_table().to_csv(tmp_path / "mine.csv", index=False)
-        given = {"table": "mine.csv", "outcome": "group", "case": "case", "options": QUICK}
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for cell in nbformat.read(path, 4).cells:
+        if cell.cell_type == "code":
+            *steps, last = ast.parse(cell.source).body
+            exec(compile(ast.Module(steps, []), path.name, "exec"), names)
+            if isinstance(last, ast.Expr):  # which Jupyter would show
+                shown = eval(ast.unparse(last), names)
+                assert getattr(shown, "_repr_html_", shown.__repr__)()
+            else:
+                exec(ast.unparse(last), names)
+    assert pyplot.get_fignums()
+
+
+def test_papermill_gives_a_report_on_any_table(tmp_path):
+    study_table().to_csv(tmp_path / "mine.csv", index=False)
+    given = {"table": "mine.csv", "outcome": "group", "case": "case", "options": QUICK}
+    path = ROOT / "notebooks" / "your_own_table.ipynb"
     done = papermill.execute_notebook(path, tmp_path / path.name, given, cwd=tmp_path)
     outputs = [output for cell in done.cells for output in cell.get("outputs", [])]
     assert any("image/png" in output.get("data", {}) for output in outputs)

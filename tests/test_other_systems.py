@@ -3,7 +3,6 @@
 import ntpath
 import os
 import subprocess
-import sys
 import tempfile
 import tomllib
 from pathlib import Path
@@ -16,7 +15,6 @@ from platformdirs.macos import MacOS
 from support import command, study_table
 
 import bayespanel as bp
-from bayespanel import cli
 from bayespanel.data.reading.source import TableSource
 from bayespanel.model.engines import cmdstan
 from bayespanel.study.inputs import settings_file
@@ -94,16 +92,11 @@ def test_stans_complaint_is_no_traceback(stan, tmp_path):
     assert "typical_effect" in command(*words, cwd=tmp_path, status=1)
 
 
-def test_a_wildcard_is_for_columns_on_windows_too(tmp_path, monkeypatch, capsys):
+def test_a_wildcard_is_for_columns_on_windows_too(tmp_path, monkeypatch):
     study_table().assign(panel_score=np.arange(240) % 7).to_csv(tmp_path / "panel.csv", index=False)
     words = "check panel.csv --outcome group --case case --exclude panel*"
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "argv", ["bayespanel", *words.split()])
     monkeypatch.setattr(typer.core, "os", SimpleNamespace(**vars(os) | {"name": "nt"}))
-    monkeypatch.setattr("warnings.formatwarning", None)  # main sets it
-    with pytest.raises(SystemExit, match="0"):
-        cli.main()
-    assert "Left out (excluded): 'panel_score'" in capsys.readouterr().out
+    assert "Left out (excluded): 'panel_score'" in command(*words.split(), cwd=tmp_path)
 
 
 def test_a_study_from_windows_has_paths_for_any_system(tmp_path, monkeypatch):

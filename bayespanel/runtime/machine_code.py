@@ -38,7 +38,7 @@ def folder_for(sources: tuple[Path, ...], constants: Iterable[float] = ()) -> Pa
     """Keyed on every file and constant that is compiled in: numba would miss a callee's."""
     texts = [(path, path.read_bytes()) for path in sources]
     build = texts, constants, sys.version, numba.__version__, get_host_cpu_name()
-    key = hashlib.sha256(repr((build, _config.BOUNDSCHECK)).encode()).hexdigest()[:16]
+    key = hashlib.sha256(repr((build, _config.BOUNDSCHECK, _config.OPT)).encode()).hexdigest()[:16]
     folder = writable_cache(_config.CACHE_DIR) / f"kernels-{key}"
     folder.mkdir(exist_ok=True)
     if not all(map(_is_whole, files := [*folder.glob("*.nb[ci]")])):

@@ -63,7 +63,8 @@ def faulty_copy(tmp_path):
         path = copy / "model" / "engines" / "embedded" / name
         assert path.read_text(encoding="utf-8").count(right) == 1
         path.write_text(path.read_text(encoding="utf-8").replace(right, wrong), encoding="utf-8")
-    return {"PYTHONPATH": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path), "NUMBA_BOUNDSCHECK": "1"}
+    settings = {"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_BOUNDSCHECK": "1", "NUMBA_OPT": "0"}
+    return settings | {"PYTHONPATH": str(tmp_path)}
 
 
 EVERY_SHAPE = """
@@ -84,8 +85,7 @@ bp.PanelRegressor(site="c", **short).fit(X, rng.random(47))
 
 def test_kernels_compile_once_stay_in_bounds_and_are_caught_when_broken(faulty_copy):
     first, second = (run_python("-P", "-c", EVERY_SHAPE, **faulty_copy) for _ in range(2))
-    if sys.platform == "linux":  # elsewhere the cache cannot be moved
-        assert first.stderr.count("Compiling the sampler") == 1
+    assert first.stderr.count("Compiling the sampler") == 1
     assert "Compiling" not in second.stderr
     assert first.stdout == second.stdout
     moves = [*MOVES, *OF_DESIGNS, "shortcut"]

@@ -51,7 +51,7 @@ def test_other_settings_do_not_reuse_finished_fits(study, tmp_path):
     assert stored_numbers(tmp_path) == stored_numbers(study[1])
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def client():
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
