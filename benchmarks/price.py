@@ -19,7 +19,6 @@ from timing import best_of, command, first_release, in_new_process, show
 import bayespanel as bp
 
 TABLES = "alzheimer_csf", "cancerseek", "ovarian_blood", "lung_gcms", "colon", "collinear"
-# None of these was used to fit the time that a study states.
 FURTHER_TABLES = "independent", "pancreatic_urine", "olink_covid_serum", "flchain_1yr", "long"
 SIMULATED = {
     "collinear": lambda: collinear(250, 750),

@@ -123,16 +123,15 @@ def run_study(
     (True, 2)
     """
     plan = check_study(table, settings=settings, **options)
-    folder, workers = None if out is None else Path(out), plan.workers(n_jobs)
+    folder = None if out is None else Path(out)
+    asked, workers = worker_count(n_jobs), plan.workers(n_jobs)
     if folder is not None:
         require_unused(folder, overwrite)
         require_apart(folder, STUDY_FILES, plan.input_files)
     with checkpoints_in(folder, plan) as checkpoints:
         if progress:
             duration = expected_duration(plan, workers)
-            fewer = f", with memory for {counted(workers, 'fit')} at once" * (
-                workers < worker_count(n_jobs)
-            )
+            fewer = f", with memory for {counted(workers, 'fit')} at once" * (workers < asked)
             print(f"{plan}\nA fresh run should take roughly {duration}{fewer}.\n", file=sys.stderr)
         with progress_bars(progress):
             result = StudyResult.of(_conduct(plan, Execution(workers, checkpoints)))

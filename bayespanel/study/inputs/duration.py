@@ -12,9 +12,9 @@ def seconds_expected(plan: Plan, workers: int) -> float:
     sites = plan.cohort.outcome.site
     later += 0 if sites is None else min(len(set(sites)), MOST_SITES_LEFT_OUT)
     rows = min(n, 5 * p + n / 20)  # a tall table is sampled on its digest
-    fold = 0.3 + 1.5e-4 * n + 3.5e-4 * p + 3.5e-6 * rows * p
+    fold = 0.1 + 1.5e-4 * p + 1.2e-3 * (rows * p) ** 0.5 + 3.3e-7 * n * p
     slowness = 1 if settings.engine == "embedded" else 10
-    return 6 + (6 + plan.n_folds * settings.repeats + later) * fold * slowness / workers
+    return 5 + (6 + plan.n_folds * settings.repeats + later) * fold * slowness / workers
 
 
 def expected_duration(plan: Plan, workers: int) -> str:
