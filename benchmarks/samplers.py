@@ -12,7 +12,7 @@ from timing import cpu_seconds, in_new_process, show
 import bayespanel as bp
 
 SEEDS = 3
-REPEATED_BELOW_SECONDS = 60
+REPEATED_BELOW_SECONDS = 30
 SMALL = ("wisconsin", "simulated_789x24", "alzheimer_csf")
 # Each peer runs where it can finish in minutes.
 PEERS = {

@@ -10,6 +10,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import nbformat
 from public import MODULES, is_made_for_you, members_of, public_objects
 from sphinx.cmd.build import build_main
 
@@ -65,9 +66,11 @@ def build(out: Path, only: list[str]) -> int:
     shutil.rmtree(source := out / ".source", ignore_errors=True)
     stage(source)
     options = ["--quiet", "--fail-on-warning", "--conf-dir", str(ROOT / "docs")]
-    if only:
-        others = [p.name for p in ROOT.glob("notebooks/*.ipynb") if p.stem not in only]
-        options += ["--define", f"nb_execution_excludepatterns={','.join(others)}"]
+    for path in source.glob("notebooks/*.ipynb"):
+        if only and path.stem not in only:
+            notebook = nbformat.read(path, 4)
+            notebook.metadata["mystnb"] = {"execution_mode": "off"}
+            nbformat.write(notebook, path)
     return build_main([*options, "--doctree-dir", str(source / ".trees"), str(source), str(out)])
 
 

@@ -61,7 +61,7 @@ class Result(ABC):
 
     def _repr_html_(self) -> str:
         table = self._display().to_html(float_format="{:.3f}".format, max_rows=60, na_rep="")
-        return f"<p>{escape(self._heading())}</p>{table}"
+        return f"<p>{'<br>'.join(escape(self._heading()).splitlines())}</p>{table}"
 
 
 def tail_probabilities(confidence: float) -> tuple[float, float]:

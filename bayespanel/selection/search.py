@@ -58,9 +58,9 @@ class MarkerSearch(TakesGroups, BaseEstimator):
         The fitted full model.
     ranking_ : list of str
         The markers in order of entry.
-    kl_nats_ : array of shape (len(ranking_) + 1,)
+    kl_nats_ : array of shape (sizes,)
         Per subject, for each size from 0.
-    result_shares_ : array of shape (len(ranking_) + 1,)
+    result_shares_ : array of shape (sizes,)
         The share of subjects who have all of a panel's markers.
 
     Examples
