@@ -6,19 +6,23 @@ With no section named, every timing is run. That takes over an hour.
 import argparse
 import os
 import platform
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
-TIMINGS = {
-    "price": "price.in_lassos",
-    "large": "scaling.large",
+WALL_TIMINGS = {"price": "price.in_lassos", "large": "scaling.large"}
+# These count CPU seconds of one thread, so two can run at once. The longest are first.
+CPU_TIMINGS = {
     "samplers": "samplers.embedded",
-    "scaling": "scaling.tenfold",
-    "features": "features.beside_baselines",
-    "design-samplers": "designs.samplers",
-    "design-studies": "designs.studies",
     "projection": "workflows.projection",
     "stan": "samplers.stan",
+    "scaling": "scaling.tenfold",
+    "design-samplers": "designs.samplers",
+    "design-studies": "designs.studies",
+    "features": "features.beside_baselines",
 }
 ON_REQUEST = {
     "tall-study": "scaling.tall_study",
@@ -48,8 +52,18 @@ ON_REQUEST = {
     "rejection": "rejection.comparison",
 }
 
+
+def run_apart(folder: Path, section: str) -> int:
+    """Its output is held back, so that it is not mixed with another's."""
+    done = subprocess.run(
+        [sys.executable, __file__, folder, section], stdout=subprocess.PIPE, text=True
+    )
+    print(f"\n== {section}\n{done.stdout}", flush=True)
+    return done.returncode
+
+
 if __name__ == "__main__":
-    sections = TIMINGS | ON_REQUEST
+    sections = WALL_TIMINGS | CPU_TIMINGS | ON_REQUEST
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="the public tables, as NAME.csv.gz")
     parser.add_argument("sections", nargs="*", help=f"any of {', '.join(sections)}")
@@ -58,6 +72,9 @@ if __name__ == "__main__":
         parser.error(f"there is no section {', '.join(unknown)}")
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
     print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
-    for section in arguments.sections or TIMINGS:
+    for section in arguments.sections or WALL_TIMINGS:
         module, function = sections[section].split(".")
         getattr(import_module(module), function)(arguments.folder.resolve())
+    if not arguments.sections:
+        with ThreadPoolExecutor(2) as threads:
+            sys.exit(max(threads.map(partial(run_apart, arguments.folder), CPU_TIMINGS)))

@@ -53,7 +53,7 @@ def has_code(folder: Path) -> bool:
 
 def cached(function: Callable, folder: Path, **options: Any) -> Any:
     """`numba.njit(**options)(function)`, kept in `folder` together with all that it calls."""
-    locator = SimpleNamespace(
+    locator: Any = SimpleNamespace(
         get_cache_path=lambda: str(folder),
         ensure_cache_path=lambda: folder.mkdir(parents=True, exist_ok=True),
         get_source_stamp=lambda: folder.name,
