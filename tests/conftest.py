@@ -4,6 +4,7 @@ import shutil
 import matplotlib
 import pytest
 from hypothesis import settings
+from joblib import cpu_count
 from playwright.sync_api import sync_playwright
 from support import quick_study, simulate, study_table
 
@@ -15,6 +16,12 @@ OFFLINE = "disable-gpu disable-quic disable-background-networking disable-compon
 matplotlib.use("Agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, as one is often waiting for Stan's compiler."""
+    return cpu_count() + 1
 
 
 def lacking(reason):

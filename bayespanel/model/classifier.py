@@ -97,7 +97,7 @@ class PanelClassifier(PanelModel, LogOddsClassifier):
     --------
     >>> import bayespanel as bp
     >>> X, y = bp.datasets.load_breast_cancer()
-    >>> model = bp.PanelClassifier(case="malignant").fit(X, y)
+    >>> model = bp.PanelClassifier(case="malignant").fit(X.filter(like="texture"), y)
     >>> model.diagnostics_.converged
     True
     """

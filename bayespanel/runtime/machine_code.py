@@ -59,6 +59,7 @@ def cached(function: Callable, folder: Path, **options: Any) -> Any:
         get_source_stamp=lambda: folder.name,
         get_disambiguator=lambda: "0",
         from_function=lambda *_: locator,
+        _py_file=function.__code__.co_filename,  # for the warning that some code cannot be kept
     )
     store = type("Store", (caching.CompileResultCacheImpl,), {"_locator_classes": [locator]})
     dispatcher: Any = numba.njit(**options)(function)

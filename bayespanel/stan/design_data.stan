@@ -1,4 +1,4 @@
-// What every built-in program is told of the outcome and the design. It follows N, K and X.
+// What a program is told of the outcome and the design. It follows N, K and X.
 array[N] int<lower=0, upper=1> y;  // 1 for a case
 vector[N] response;  // y; or a standardised measurement; or, with times, 1/2 for an event
 vector<lower=0>[N] row_weight;

@@ -44,9 +44,9 @@ def run_python(*arguments, **environment):
     return done
 
 
-def joint_distribution_test(moves, **environment):
+def joint_distribution_test(moves, replicates=10_000, **environment):
     script = Path(__file__).with_name("joint_distribution.py")
-    return json.loads(run_python(script, 10_000, *moves, **environment).stdout)
+    return json.loads(run_python(script, replicates, *moves, **environment).stdout)
 
 
 def test_every_move_keeps_the_joint_distribution():
@@ -63,7 +63,7 @@ def faulty_copy(tmp_path):
         path = copy / "model" / "engines" / "embedded" / name
         assert path.read_text(encoding="utf-8").count(right) == 1
         path.write_text(path.read_text(encoding="utf-8").replace(right, wrong), encoding="utf-8")
-    settings = {"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_BOUNDSCHECK": "1", "NUMBA_OPT": "0"}
+    settings = {"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_BOUNDSCHECK": "1", "NUMBA_OPT": "1"}
     return settings | {"PYTHONPATH": str(tmp_path)}
 
 
@@ -88,9 +88,11 @@ def test_kernels_compile_once_stay_in_bounds_and_are_caught_when_broken(faulty_c
     assert first.stderr.count("Compiling the sampler") == 1
     assert "Compiling" not in second.stderr
     assert first.stdout == second.stdout
-    moves = [*MOVES, *OF_DESIGNS, "shortcut"]
-    for move, (worst, _) in joint_distribution_test(moves, **faulty_copy).items():
-        assert worst > 6, move
+    unseen = [*MOVES, *OF_DESIGNS, "shortcut"]
+    for replicates in 1500, 10_000:  # most faults are plain at once
+        found = joint_distribution_test(unseen, replicates, **faulty_copy)
+        unseen = [move for move, (worst, _) in found.items() if not worst > 6]
+    assert not unseen
 
 
 @numba.njit

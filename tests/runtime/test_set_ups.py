@@ -20,7 +20,7 @@ GIB = 2**30
 @pytest.fixture(scope="module")
 def one_thread():
     options = {"n_workers": 1, "threads_per_worker": 1, "memory_limit": 3 * GIB}
-    with Client(**options, dashboard_address=None, host="127.0.0.1") as client:
+    with Client(**options, dashboard_address="127.0.0.1:0", host="127.0.0.1") as client:
         yield client
 
 

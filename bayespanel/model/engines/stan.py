@@ -80,18 +80,17 @@ class StanEngine:
 
     @property
     def takes_weights(self) -> bool:
-        """Whether the program's data block declares `row_weight`, as the built-in ones do."""
+        """Whether the program's data block declares `row_weight`, as the built-in one does."""
         return self.program is None or "row_weight" in declared_data(
             _with_includes(Path(self.program).read_text(encoding="utf-8"))
         )
 
     def source(self, problem: Problem) -> str:
-        """The text of the program for `problem`. With no markers, that is always the baseline."""
+        """The text of the program for `problem`. With no markers, it is the built-in one."""
         if self.program is not None and problem.n_markers:
             text = Path(self.program).read_text(encoding="utf-8")
         else:
-            with_markers = "horseshoe" if problem.shrinkage.has_local else "ridge"
-            text = _packaged(f"{with_markers if problem.n_markers else 'baseline'}.stan")
+            text = _packaged("horseshoe.stan")
         return _with_includes(text)
 
 
@@ -204,7 +203,8 @@ def _sample_chain(
     if missing or variables["coef"].shape[1:] != (data["K"] + data["P"],):
         raise ValueError(f"The Stan program must define {missing or 'vector[K + P] coef'}.")
     posterior = {name: variables[name] for name in ("intercept", *keep)}
-    posterior |= {name: variables[name] for name in ("tau", "slab", "rho") if name in variables}
+    scales = ("tau", "slab", "rho") if data["P"] else ()
+    posterior |= {name: variables[name] for name in scales if name in variables}
     for name in {"coef", "prior_sd"} & variables.keys():
         posterior[name] = variables[name].astype(np.float32)
     if "n_periods" in data:
