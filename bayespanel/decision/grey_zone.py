@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..runtime.seeds import Seed, spawn_seeds
+from .abstaining import MayReject
 from .cross_fitting import fit_and_cross_cut
 from .cutoff import Cutoff
 from .held_out import fit_and_cut, number_to_hold_out
@@ -40,7 +41,7 @@ def uncrossed(rule_out: Cutoff, rule_in: Cutoff) -> tuple[Cutoff, Cutoff]:
     return replace(rule_out, threshold=middle), replace(rule_in, threshold=middle)
 
 
-class GreyZoneClassifier(CutoffClassifier):
+class GreyZoneClassifier(MayReject, CutoffClassifier):
     """Two cut-offs on one score, with "indeterminate" between them.
 
     With the targets' confidence, both hold together: at most 1 - sensitivity of cases are ruled
@@ -171,18 +172,3 @@ class GreyZoneClassifier(CutoffClassifier):
         """
         scores, (rule_out, rule_in) = self.case_score(X), self.cutoffs_
         return np.maximum(-rule_out.margin(scores), rule_in.margin(scores))
-
-    def reject(self, X: Any) -> np.ndarray:
-        """Who is indeterminate.
-
-        Parameters
-        ----------
-        X : DataFrame or array of shape (subjects, columns)
-            The subjects' values, in their own units.
-
-        Returns
-        -------
-        array of shape (subjects,)
-            Booleans.
-        """
-        return self.certainty(X) <= 0

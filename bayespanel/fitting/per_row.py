@@ -116,5 +116,5 @@ def fit_rows(
         for name, value in given.items():
             if value is not None and has_fit_parameter(step, name):
                 arguments[prefix + name] = value
-    with config_context(enable_metadata_routing=False):
+    with config_context(enable_metadata_routing=False if arguments else None):
         return estimator.fit(X, y, **arguments)

@@ -14,9 +14,10 @@ from ...fitting.per_row import TakesGroups
 from ...outcomes.classes import read_classes
 from ...outcomes.reading import read_outcome
 from ...runtime.seeds import Seed, spawn_seeds
+from ..abstaining import MayReject
 
 
-class ChowClassifier(TakesGroups, ClassifierMixin, BaseEstimator):
+class ChowClassifier(MayReject, TakesGroups, ClassifierMixin, BaseEstimator):
     """Rejection around any classifier with probabilities. It is the best rule if they are right.
 
     Parameters
@@ -165,18 +166,3 @@ class ChowClassifier(TakesGroups, ClassifierMixin, BaseEstimator):
             Positive where an answer is given.
         """
         return self.cost - self._expected_costs(X).min(axis=1)
-
-    def reject(self, X: Any) -> np.ndarray:
-        """Who is indeterminate.
-
-        Parameters
-        ----------
-        X : DataFrame or array of shape (subjects, columns)
-            The subjects' values, in their own units.
-
-        Returns
-        -------
-        array of shape (subjects,)
-            Booleans.
-        """
-        return self.certainty(X) <= 0

@@ -18,6 +18,7 @@ from ...outcomes.classes import read_classes
 from ...outcomes.reading import read_outcome
 from ...runtime.blas import single_threaded_blas
 from ...runtime.seeds import Seed
+from ..abstaining import MayReject
 from .measures import require_cost
 from .methods import METHODS, CostSensitive
 from .training import LinearScores, Supervision
@@ -25,7 +26,7 @@ from .training import LinearScores, Supervision
 PENALTIES = tuple(np.geomspace(1, 1e-5, 11))
 
 
-class RejectingClassifier(TakesGroups, ClassifierMixin, BaseEstimator):
+class RejectingClassifier(MayReject, TakesGroups, ClassifierMixin, BaseEstimator):
     """Minimise errors plus `cost` for each subject left without an answer. Any number of classes.
 
     The scores are linear in the standardised columns, and are not probabilities. For other
@@ -256,21 +257,6 @@ class RejectingClassifier(TakesGroups, ClassifierMixin, BaseEstimator):
         """
         scores = self._scores(X)
         return self.method_.certainty(scores, self.setting_)
-
-    def reject(self, X: Any) -> np.ndarray:
-        """Who is indeterminate.
-
-        Parameters
-        ----------
-        X : DataFrame or array of shape (subjects, columns)
-            The subjects' values, in their own units.
-
-        Returns
-        -------
-        array of shape (subjects,)
-            Booleans.
-        """
-        return self.certainty(X) <= 0
 
     def rejection_reason(self, X: Any) -> np.ndarray:
         """Why each subject is indeterminate.

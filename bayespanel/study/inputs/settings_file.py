@@ -29,9 +29,11 @@ def _moved_paths(source: TableSource, move: Any) -> dict[str, Any]:
 
 def _located(folder: Path, path: Path) -> Path:
     """A file that was written on Windows may have backslashes."""
-    if not str(path).isprintable():
-        raise ValueError(f"the path {str(path)!r} has a control character. {_BACKSLASH_ADVICE}")
-    return own if (own := folder / path).exists() else folder / str(path).replace("\\", "/")
+    if (own := folder / path).exists():
+        return own
+    if min(text := str(path)) < " ":  # TOML reads the \t of data\table.csv as a tab
+        raise ValueError(f"the path {text!r} has a control character. {_BACKSLASH_ADVICE}")
+    return folder / text.replace("\\", "/")
 
 
 def _parsed(text: str) -> Content:
@@ -52,9 +54,8 @@ def to_toml(settings: Settings, source: TableSource | None, folder: Path) -> str
 
     def relative(path: Path) -> str:
         whole, base = path.resolve(), folder.resolve()
-        return (
-            os.path.relpath(whole, base) if whole.anchor == base.anchor else str(whole)
-        ).replace(os.sep, "/")
+        text = os.path.relpath(whole, base) if whole.anchor == base.anchor else str(whole)
+        return text.replace(os.sep, "/")
 
     content = {"format_version": FORMAT.version} | settings.with_program(relative).model_dump(
         mode="json"
