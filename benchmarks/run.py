@@ -1,6 +1,6 @@
 """Run the benchmarks and simulations of docs/benchmarks.md and docs/validation.md.
 
-With no section named, every timing is run. That takes over an hour.
+With no section named, every timing is run. That takes about an hour.
 """
 
 import argparse

@@ -40,7 +40,7 @@ def load_kernels() -> None:
     folder = cache_folder()
     with FileLock(folder / "lock"):
         if not has_code(folder):
-            print("Compiling the sampler. This takes some seconds, once.", file=sys.stderr)
+            print("Compiling the sampler. This takes up to a minute, once.", file=sys.stderr)
             code = f"from {__name__} import run_one_iteration; run_one_iteration()"
             alike = {
                 "PYTHONPATH": os.pathsep.join(map(str, sys.path)),
