@@ -254,6 +254,24 @@ def test_ctrl_c_stops_a_fit_and_its_threads(n_jobs, fitted):
         assert float(child.communicate(timeout=30)[0]) < 1  # CPU used once the call had returned
 
 
+def test_ctrl_c_while_numba_unpacks_the_generator_is_no_crash(fitted):
+    script = """if True:
+        import ctypes, signal, sys, numpy as np, bayespanel as bp
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        cast = ctypes.cast
+        def interrupted(value, kind):
+            if kind is ctypes.c_void_p and sys._getframe(1).f_code.co_name == "run":
+                signal.raise_signal(signal.SIGINT)
+            return cast(value, kind)
+        ctypes.cast = interrupted
+        try:
+            bp.PanelClassifier().fit(np.eye(4), [0, 1, 0, 1])
+        except KeyboardInterrupt:
+            print(signal.getsignal(signal.SIGINT) is signal.default_int_handler)
+    """
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "True\n"
+
+
 def test_clean_data_gives_no_warning():
     with warnings.catch_warnings(action="error"):
         assert bp.PanelClassifier().fit(*simulate(60, 300)).diagnostics_.converged

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ....runtime.cores import stop_if_abandoned
+from ....runtime.interrupts import interrupt_deferred
 from ..problem import Shrinkage
 from .digest import Shortcut
 from .extras import starting_extras, with_extras
@@ -76,12 +77,13 @@ class Chain:
         total, length = draws * thin, int(BLOCK_NANOSECONDS / cost) + 1
         for first in range(0, total, length):
             stop_if_abandoned()
-            advance(
-                *(self.rng, data, self.prior, self.state, self.tuning, work),
-                *(self.layout, self.extras, shortcut),
-                (first, min(first + length, total), thin),
-                *(moments, coefs, prior_sds, records, extras),
-            )
+            with interrupt_deferred():
+                advance(
+                    *(self.rng, data, self.prior, self.state, self.tuning, work),
+                    *(self.layout, self.extras, shortcut),
+                    (first, min(first + length, total), thin),
+                    *(moments, coefs, prior_sds, records, extras),
+                )
             if not all(np.isfinite(values).all() for values in self.state):
                 raise FloatingPointError(
                     "The sampler overflowed. Use a prior with lighter tails and ordinary scales, "
